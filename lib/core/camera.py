@@ -1,0 +1,24 @@
+"""A pinhole camera's calibration in the suite's frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Pixels run right (u) and down (v) from the image's top left corner."""
+
+    width_px: int
+    height_px: int
+    focal_px: float
+    position_m: np.ndarray
+    axes: np.ndarray  # rows: the image's right, its down and the line of sight, in the suite's frame
+    moves: bool = False
+
+    def project(self, points_m: ArrayLike) -> np.ndarray:
+        """Pixels (u, v) of points; NaN for those behind the camera."""
+        local = (np.asarray(points_m, float) - self.position_m) @ self.axes.T
+        depth = np.where(local[..., 2:] > 1e-3, local[..., 2:], np.nan)
+        return local[..., :2] / depth * self.focal_px + (self.width_px / 2, self.height_px / 2)

@@ -1,0 +1,31 @@
+"""Errors, told apart by who can mend them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """The researcher's input or machine cannot work. Raised before anything is run or paid for."""
+
+
+class Refusal(Exception):
+    """A call that will not be run. The message goes to the operator, and nothing has changed."""
+
+
+class EpisodeError(Exception):
+    """A fault of the apparatus (physics, renderer, policy, server): an `error` end, never a failure."""
+
+
+def choose(kind: str, typed: object, known: Iterable[str]) -> str:
+    """The known name that was meant, whatever its case or separators, or an error with the nearest."""
+    by_spelling = {_plain(name): name for name in known}
+    spelling = _plain(str(typed))
+    if spelling in by_spelling:
+        return by_spelling[spelling]
+    nearest = difflib.get_close_matches(spelling, by_spelling, n=1, cutoff=0.5)
+    hint = f" Did you mean {by_spelling[nearest[0]]!r}?" if nearest else ""
+    raise UsageError(f"Unknown {kind} {typed!r}.{hint} Choose from: {', '.join(by_spelling.values())}.")
+
+
+def _plain(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())

@@ -1,0 +1,154 @@
+"""Typed arguments of a tool. Each yields its own schema, check and description."""
+
+import math
+import reprlib
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from lib.core.errors import Refusal
+
+
+@dataclass(frozen=True)
+class Field(ABC):
+    """One argument. A target takes the name of the observed field that measures it, if there is one."""
+
+    name: str
+    meaning: str
+    _: KW_ONLY
+    nullable: bool = False
+
+    def schema(self) -> dict[str, Any]:
+        """JSON Schema, within what strict function tools allow."""
+        schema = self._schema()
+        if self.nullable:
+            schema = {"anyOf": [schema, {"type": "null"}]}
+        return schema | {"description": self.meaning}
+
+    def check(self, value: object) -> Any:
+        """The value in its plain Python form, or a Refusal. Nothing is clipped."""
+        if value is None and self.nullable:
+            return None
+        checked = self._accept(value)
+        if checked is None:
+            raise Refusal(f"{self.name} must be {self.expects()}; got {reprlib.repr(value)}")
+        return checked
+
+    @abstractmethod
+    def expects(self) -> str:
+        """What is valid, in words."""
+
+    @abstractmethod
+    def _schema(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _accept(self, value: object) -> Any:
+        """The plain value, or None if it is not valid."""
+
+
+@dataclass(frozen=True)
+class Number(Field):
+    low: float
+    high: float
+
+    def expects(self) -> str:
+        return f"a number from {self.low:g} to {self.high:g}"
+
+    def _schema(self) -> dict[str, Any]:
+        return {"type": "number", "minimum": self.low, "maximum": self.high}
+
+    def _accept(self, value: object) -> float | None:
+        number = _finite(value)
+        return number if number is not None and self.low <= number <= self.high else None
+
+
+@dataclass(frozen=True)
+class Integer(Field):
+    low: int
+    high: int
+
+    def expects(self) -> str:
+        return f"a whole number from {self.low} to {self.high}"
+
+    def _schema(self) -> dict[str, Any]:
+        return {"type": "integer", "minimum": self.low, "maximum": self.high}
+
+    def _accept(self, value: object) -> int | None:
+        number = _finite(value)
+        if number is None or not number.is_integer() or not self.low <= number <= self.high:
+            return None
+        return int(number)
+
+
+@dataclass(frozen=True)
+class Vector(Field):
+    """One finite number an axis. `nudge` is how far one click of a widget moves it."""
+
+    axes: tuple[str, ...]
+    nudge: float = 0.01
+
+    def expects(self) -> str:
+        return f"{len(self.axes)} finite numbers [{', '.join(self.axes)}]"
+
+    def _schema(self) -> dict[str, Any]:
+        size = len(self.axes)
+        return {"type": "array", "items": {"type": "number"}, "minItems": size, "maxItems": size}
+
+    def _accept(self, value: object) -> Any:
+        if not isinstance(value, list | tuple) or len(value) != len(self.axes):
+            return None
+        numbers = [_finite(item) for item in value]
+        return None if None in numbers else numbers
+
+
+@dataclass(frozen=True)
+class Quaternion(Vector):
+    """An orientation. `nudge` is in radians about the frame's axes."""
+
+    axes: tuple[str, ...] = ("w", "x", "y", "z")
+    nudge: float = 0.1
+
+    def expects(self) -> str:
+        return "a unit quaternion of 4 finite numbers [w, x, y, z]"
+
+    def _accept(self, value: object) -> list[float] | None:
+        wxyz = super()._accept(value)
+        # Typed digits never give length 1 exactly; anything further off is a mistake, not rounding.
+        if wxyz is None or abs((length := math.hypot(*wxyz)) - 1) > 0.05:
+            return None
+        return [part / length for part in wxyz]
+
+
+@dataclass(frozen=True)
+class Choice(Field):
+    options: tuple[str, ...]
+
+    def expects(self) -> str:
+        return "one of " + ", ".join(self.options)
+
+    def _schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self.options)}
+
+    def _accept(self, value: object) -> object:
+        return value if value in self.options else None
+
+
+@dataclass(frozen=True)
+class Text(Field):
+    max_chars: int = 2000
+
+    def expects(self) -> str:
+        return f"text of at most {self.max_chars} characters"
+
+    def _schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+    def _accept(self, value: object) -> str | None:
+        return value if isinstance(value, str) and len(value) <= self.max_chars else None
+
+
+def _finite(value: object) -> float | None:
+    # The comparison is false for NaN, and comes first because float() overflows on a huge integer.
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
+        return None
+    return float(value)

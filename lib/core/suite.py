@@ -1,0 +1,52 @@
+"""What a domain declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from lib.core.interface import Call, Interface
+from lib.core.packet import Packet
+from lib.core.policy import Policy
+from lib.core.world import World
+
+# Shipped policies are trained on seeds from here up, and studies on seeds below.
+FIRST_TRAINING_SEED = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Each suite subclasses this with what its world needs."""
+
+    name: str
+    horizon_steps: int
+    proven: bool = True  # the reference solves it and idle does not
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """The rules of Hybrid where it reviews a policy's proposals."""
+
+    max_accept_steps: int
+    edit: Interface | None = None
+    rewrite: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    name: str
+    tasks: dict[str, Task]
+    make_world: Callable[[Any, int], World]  # (task, seed)
+    control_hz: float
+    description: str  # for the prompt: the robot, the frame of reference, what an operator should know
+    fields: Mapping[str, str]  # all that `World.observe` may hold, with each one's meaning
+    cameras: tuple[str, ...]
+    conditions: tuple[str, ...]
+    interfaces: Mapping[str, tuple[Interface, ...]]  # by condition; the first is the default
+    reference: Callable[[Any, Packet], Call]  # (hidden truth, packet); it keeps no memory of its own
+    review: Review | None = None
+    policies: Mapping[str, Callable[[], Policy]] = field(default_factory=dict)  # the first is the default
+    action_spaces: tuple[str, ...] = ()  # what `adapt` knows
+    policy_inputs: tuple[str, ...] = ()  # what `sense` knows
+    privileged_inputs: tuple[str, ...] = ()  # those of them that Direct lacks; tables flag their use
+    max_decisions: int | None = None  # the protocol's, if it gives one
+    rewinds: bool = True

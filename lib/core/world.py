@@ -1,0 +1,107 @@
+"""A robot, a scene and a task, as the episode sees them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lib.core.camera import Camera
+from lib.core.interface import Command
+from lib.core.policy import PolicySpec
+
+type State = dict[str, np.ndarray]
+
+# Runs one control step each time it is advanced, so that the episode can count, judge, film or stop it.
+type Motion = Iterator[None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The judge's view if the episode were to stop now."""
+
+    end: str | None  # "success", or a physical ending such as "drop" or "fall"; None while it goes on
+    success: bool
+    score: float  # 0 to 100
+    measures: Mapping[str, float] = field(default_factory=dict)  # the suite's own columns
+
+
+@dataclass(frozen=True)
+class Path:
+    """Where a proposal takes one end effector: a row a control step, in the suite's frame."""
+
+    position_m: np.ndarray
+    orientation_wxyz: np.ndarray
+    gripper: np.ndarray  # 0 closed, 1 open
+
+
+class World(ABC):
+    """Suite, task and seed alone fix the start. Unstable physics raises EpisodeError."""
+
+    instruction: str
+    completion_rules: str
+
+    @abstractmethod
+    def observe(self) -> dict[str, Any]:
+        """The permitted fields, as JSON values rounded to the digits that an operator needs."""
+
+    def shown_once(self) -> str:
+        """A cue that the operator gets at this decision only, and must remember."""
+        return ""
+
+    @abstractmethod
+    def camera(self, name: str) -> Camera | None:
+        """Calibration at the size shown in a packet; None where the study withholds it."""
+
+    @abstractmethod
+    def render(self, camera: str, scale: int = 1) -> np.ndarray:
+        """Upright uint8 RGB at `scale` times the size shown in a packet. It changes no state."""
+
+    @abstractmethod
+    def move(self, interface: str, command: Command) -> Motion:
+        """Raise Refusal at once, changing nothing, or return the motion of a command that fits its fields."""
+
+    @abstractmethod
+    def hold(self, steps: int) -> Motion:
+        """Let time pass under the last command."""
+
+    @abstractmethod
+    def outcome(self) -> Outcome:
+        """Called after every control step: keep it cheap, and change no state."""
+
+    @abstractmethod
+    def save(self) -> State:
+        """A copy of all that the future depends on, controllers and judges included."""
+
+    def restore(self, state: State) -> None:
+        """Continue bit for bit as the saved world would. A suite with `rewinds=False` lacks this."""
+        raise NotImplementedError
+
+    def truth(self) -> Any:
+        """The hidden truth. Only the suite's reference is handed it; no packet passes through here."""
+        raise NotImplementedError
+
+
+class PolicyWorld(World):
+    """A world that a chunked policy can drive."""
+
+    @abstractmethod
+    def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
+        """The named inputs of a policy. It changes no state."""
+
+    @abstractmethod
+    def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
+        """A finite chunk as native actions, a row a control step; EpisodeError if its shape is wrong."""
+
+    @abstractmethod
+    def preview(self, actions: np.ndarray) -> dict[str, Path]:
+        """Each end effector's path under native actions, by kinematics alone. It changes no state."""
+
+    @abstractmethod
+    def follow(self, actions: np.ndarray) -> Motion:
+        """Run native actions. The last one run becomes the commanded target that a null keeps."""
+
+    @abstractmethod
+    def edit(self, actions: np.ndarray, command: Command) -> Motion:
+        """As `move`, for a command of the suite's edit interface applied to the start of a proposal."""

@@ -1,0 +1,1 @@
+"""MuJoCo parts that suites share: assets, rendering, props, control and motion skills."""
