@@ -1,0 +1,99 @@
+"""Goal predicates. Each concerns one object, which is named first."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.sim.objects import Item, Items
+from lib.sim.rotations import tilt_rad
+
+_UPRIGHT_DEG = 10
+_RESTING_M = 0.005
+
+
+@dataclass(frozen=True)
+class Goal(ABC):
+    item: str
+
+    @abstractmethod
+    def holds(self, items: Items) -> bool: ...
+
+    @property
+    @abstractmethod
+    def rule(self) -> str:
+        """What this kind of goal means. It names no object: finding those is the operator's job."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every object that it refers to."""
+        return tuple(vars(self).values())
+
+
+@dataclass(frozen=True)
+class Inside(Goal):
+    container: str
+
+    rule = "An object is in a container when its centre is within the walls and part of it is below the rim."
+
+    def holds(self, items: Items) -> bool:
+        return is_inside(items[self.item], items[self.container])
+
+
+@dataclass(frozen=True)
+class Outside(Goal):
+    container: str
+
+    rule = "Nothing else may be left in the container."
+
+    def holds(self, items: Items) -> bool:
+        return not is_inside(items[self.item], items[self.container])
+
+
+@dataclass(frozen=True)
+class OnTop(Goal):
+    support: str
+
+    rule = "An object is on another when it rests on that one's top, with its centre over it."
+
+    def holds(self, items: Items) -> bool:
+        return rests_on(items[self.item], items[self.support], items)
+
+
+@dataclass(frozen=True)
+class Upright(Goal):
+    rule = f"An object is upright when it stands on the table on its base, within {_UPRIGHT_DEG} degrees."
+
+    def holds(self, items: Items) -> bool:
+        item = items[self.item]
+        return tilt_rad(item.rotation[:, 2]) < math.radians(_UPRIGHT_DEG) and item.bottom_m < _RESTING_M
+
+
+def is_inside(item: Item, container: Item) -> bool:
+    cavity = container.prop.cavity
+    assert cavity is not None, f"{container.name} is no container"
+    local_m = container.to_local(item.position_m)
+    return bool(
+        cavity.floor_z_m < local_m[2] < cavity.rim_z_m + item.half_height_m
+        and container.wall_gap_m(local_m) > 0
+    )
+
+
+def rests_on(item: Item, support: Item, items: Items) -> bool:
+    if abs(item.bottom_m - support.top_m) > _RESTING_M:
+        return False
+    below_m = np.array([*item.position_m[:2], support.position_m[2]])
+    return bool(support.distance_m(below_m) == 0) and support.body in items.touching(item.body)
+
+
+def with_exclusions(goals: tuple[Goal, ...], movable: Mapping[str, bool]) -> tuple[Goal, ...]:
+    """The goals, and that nothing else is in their containers: or sweeping everything in would succeed."""
+    containers = dict.fromkeys(goal.container for goal in goals if isinstance(goal, Inside))
+    return goals + tuple(
+        Outside(name, container)
+        for container in containers
+        for name in movable
+        if movable[name] and Inside(name, container) not in goals and Outside(name, container) not in goals
+    )

@@ -1,0 +1,102 @@
+"""Forward kinematics, and bounded damped-least-squares inverse kinematics, of one arm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from lib.sim.rotations import length, turn_between
+
+_DAMPING = 1e-4 * np.eye(6)
+_LEVER_M = 0.2  # a radian of error counts as much as this distance
+_CONVERGED_M = 5e-5
+_MAX_ITERATIONS = 30
+_MAX_ITERATION_RAD = 0.3
+_POSTURE_GAIN_PER_M = 2.0
+
+
+@dataclass(frozen=True)
+class Pose:
+    position_m: np.ndarray
+    rotation: np.ndarray  # columns: the frame's own axes
+
+    def gap(self, other: "Pose") -> tuple[float, float]:
+        """The distance in metres and the angle in radians to another pose."""
+        return length(other.position_m - self.position_m), length(turn_between(self.rotation, other.rotation))
+
+
+class Chain:
+    """The joints that move a site. It works on data of its own, so it never disturbs a simulation."""
+
+    def __init__(
+        self, model: mujoco.MjModel, joints: Sequence[str], site: str, posture_rad: np.ndarray
+    ) -> None:
+        ids = [model.joint(name).id for name in joints]
+        self.qpos_index = model.jnt_qposadr[ids]
+        self.low_rad, self.high_rad = model.jnt_range[ids].T
+        self._dof_index = model.jnt_dofadr[ids]
+        self._posture_rad = posture_rad
+        self._model = model
+        self._data = mujoco.MjData(model)
+        self._site = model.site(site).id
+        self._site_pose = site_pose(self._data, site)
+        self._jacobian = np.empty((6, model.nv))
+
+    def pose(self, joints_rad: np.ndarray) -> Pose:
+        self._place(joints_rad)
+        return Pose(self._site_pose.position_m.copy(), self._site_pose.rotation.copy())
+
+    def solve(self, target: Pose, start_rad: np.ndarray, max_change_rad: float) -> tuple[np.ndarray, Pose]:
+        """The joints that come nearest to a pose, and the pose that they give.
+
+        Each stays within its range and within `max_change_rad` of its start.
+        """
+        low_rad = np.maximum(self.low_rad, start_rad - max_change_rad)
+        high_rad = np.minimum(self.high_rad, start_rad + max_change_rad)
+        joints_rad = np.minimum(np.maximum(start_rad, low_rad), high_rad)
+        for iteration in range(_MAX_ITERATIONS + 1):
+            error_m = self._error_m(joints_rad, target)
+            distance_m = length(error_m)
+            if distance_m < _CONVERGED_M or iteration == _MAX_ITERATIONS:
+                break
+            # The pull towards the posture grows with the move, so a target already reached moves no joint.
+            pull_rad = (self._posture_rad - joints_rad) * (_POSTURE_GAIN_PER_M * distance_m)
+            jacobian = self._weighted_jacobian()
+            change_rad = _least_squares(jacobian, error_m, pull_rad)
+            wanted_rad = joints_rad + change_rad
+            blocked = ((joints_rad <= low_rad) & (wanted_rad < low_rad)) | (
+                (joints_rad >= high_rad) & (wanted_rad > high_rad)
+            )
+            if blocked.any():  # the other joints take over from those at a bound
+                wanted_rad = joints_rad + _least_squares(jacobian * ~blocked, error_m, pull_rad * ~blocked)
+            joints_rad = np.minimum(np.maximum(wanted_rad, low_rad), high_rad)
+        return joints_rad, Pose(self._site_pose.position_m.copy(), self._site_pose.rotation.copy())
+
+    def _place(self, joints_rad: np.ndarray) -> None:
+        self._data.qpos[self.qpos_index] = joints_rad
+        mujoco.mj_kinematics(self._model, self._data)
+
+    def _error_m(self, joints_rad: np.ndarray, target: Pose) -> np.ndarray:
+        self._place(joints_rad)
+        turn_rad = turn_between(self._site_pose.rotation, target.rotation)
+        return np.concatenate([target.position_m - self._site_pose.position_m, _LEVER_M * turn_rad])
+
+    def _weighted_jacobian(self) -> np.ndarray:
+        mujoco.mj_comPos(self._model, self._data)
+        mujoco.mj_jacSite(self._model, self._data, self._jacobian[:3], self._jacobian[3:], self._site)
+        self._jacobian[3:] *= _LEVER_M
+        return self._jacobian.take(self._dof_index, axis=1)
+
+
+def site_pose(data: mujoco.MjData, site: str) -> Pose:
+    """A view that follows the data as it changes."""
+    return Pose(data.site(site).xpos, data.site(site).xmat.reshape(3, 3))
+
+
+def _least_squares(jacobian: np.ndarray, error_m: np.ndarray, pull_rad: np.ndarray) -> np.ndarray:
+    """The change that mends the error, plus the part of the pull that lies in the null space."""
+    _, weights, _ = dposv(jacobian @ jacobian.T + _DAMPING, error_m - jacobian @ pull_rad)
+    change_rad: np.ndarray = pull_rad + weights @ jacobian
+    return change_rad * (_MAX_ITERATION_RAD / max(_MAX_ITERATION_RAD, length(change_rad)))

@@ -1,0 +1,93 @@
+"""The gripper studies' bounds on a command, and the fields that declare them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.core.errors import Refusal
+from lib.core.fields import Integer, Number, Quaternion, Vector
+from lib.core.interface import Interface
+from lib.sim.rotations import length
+
+MAX_MOVE_M = 0.05
+MAX_TURN_RAD = 0.35
+MAX_STEPS = 5
+DECIMALS = 3  # of every number that an operator is shown
+
+# An operator knows the measured pose only to its printed digits, and types its own no finer.
+_ROUNDING_M = 0.001
+_ROUNDING_RAD = 0.004
+
+_XYZ = ("x", "y", "z")
+_STEPS = Integer("steps", "Control steps that the motion takes", 1, MAX_STEPS)
+
+END_EFFECTOR = Interface(
+    "end_effector",
+    "Move the end effector to an absolute pose. A null target keeps its last commanded value.",
+    (
+        Vector(
+            "position", f"Target in m, at most {MAX_MOVE_M} from the measured position", _XYZ, nullable=True
+        ),
+        Quaternion(
+            "orientation", f"Target wxyz, at most {MAX_TURN_RAD} rad from the measured one", nullable=True
+        ),
+        Number("gripper", "0 closed, 1 open", 0, 1, nullable=True),
+        _STEPS,
+    ),
+)
+
+EDIT = Interface(
+    "edit",
+    "Run the proposal's first steps with a correction, reached in full at the last. Null changes nothing.",
+    (
+        Vector("shift", f"Added to the position, in m; at most {MAX_MOVE_M} long", _XYZ, nullable=True),
+        Vector(
+            "turn",
+            f"Rotation vector about the base's axes; at most {MAX_TURN_RAD} rad",
+            _XYZ,
+            0.1,
+            nullable=True,
+        ),
+        Number("gripper", "Replaces the proposal's: 0 closed, 1 open", 0, 1, nullable=True),
+        _STEPS,
+    ),
+)
+
+
+def rounded(values: np.ndarray) -> list[float]:
+    """Numbers as an operator reads and types them. Adding zero removes the sign of -0.0."""
+    return [round(value, DECIMALS) + 0.0 for value in values.tolist()]
+
+
+def check_move(what: str, move_m: np.ndarray) -> None:
+    if (distance_m := length(move_m)) > MAX_MOVE_M + _ROUNDING_M:
+        raise Refusal(f"{what} is {distance_m:.3g} m; the limit is {MAX_MOVE_M} m")
+
+
+def check_turn(what: str, turn_rad: np.ndarray) -> None:
+    if (angle_rad := length(turn_rad)) > MAX_TURN_RAD + _ROUNDING_RAD:
+        raise Refusal(f"{what} is {angle_rad:.3g} rad; the limit is {MAX_TURN_RAD} rad")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A box that targets must stay in."""
+
+    low_m: tuple[float, float, float]
+    high_m: tuple[float, float, float]
+
+    def __str__(self) -> str:
+        return ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in self._limits())
+
+    def check(self, target_m: np.ndarray, current_m: np.ndarray) -> None:
+        """A policy may have left the box, so a target is good if it is no further out than the arm is."""
+        for (axis, low, high), target, current in zip(self._limits(), target_m, current_m, strict=True):
+            if not min(low, current - _ROUNDING_M) <= target <= max(high, current + _ROUNDING_M):
+                raise Refusal(f"{axis} = {target:.3f} m is outside the workspace ({self})")
+
+    def clamp(self, target_m: np.ndarray, current_m: np.ndarray) -> np.ndarray:
+        """The nearest target that `check` allows."""
+        return np.clip(target_m, np.minimum(self.low_m, current_m), np.maximum(self.high_m, current_m))
+
+    def _limits(self) -> "zip[tuple[str, float, float]]":
+        return zip(_XYZ, self.low_m, self.high_m, strict=True)

@@ -1,0 +1,84 @@
+"""Random places for objects on a flat surface."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.core.errors import UsageError
+
+_ATTEMPTS = 200
+_TRIES_AN_OBJECT = 40
+
+
+@dataclass(frozen=True)
+class Region:
+    x_m: tuple[float, float]
+    y_m: tuple[float, float]
+
+    def grid(self, spacing_m: float) -> np.ndarray:
+        """Points (x, y) that cover it."""
+        xs, ys = (np.arange(low, high + 1e-9, spacing_m) for low, high in (self.x_m, self.y_m))
+        return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+
+    def holds(self, point_m: np.ndarray) -> bool:
+        return bool(self.x_m[0] <= point_m[0] <= self.x_m[1] and self.y_m[0] <= point_m[1] <= self.y_m[1])
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A rectangle on the surface."""
+
+    half_size_m: tuple[float, float]
+    x_m: float = 0.0
+    y_m: float = 0.0
+    yaw_rad: float = 0.0
+
+    def gap_m(self, other: "Footprint") -> float:
+        """The widest gap along any side's normal: at most the true distance, and negative on overlap."""
+        normals_rad = (own.yaw_rad + turn for own in (self, other) for turn in (0, math.pi / 2))
+        return max(
+            abs((other.x_m - self.x_m) * math.cos(normal) + (other.y_m - self.y_m) * math.sin(normal))
+            - self._reach_m(normal)
+            - other._reach_m(normal)
+            for normal in normals_rad
+        )
+
+    def _reach_m(self, heading_rad: float) -> float:
+        turn_rad = heading_rad - self.yaw_rad
+        return self.half_size_m[0] * abs(math.cos(turn_rad)) + self.half_size_m[1] * abs(math.sin(turn_rad))
+
+
+def scatter(
+    wanted: Sequence[tuple[tuple[float, float], Region]],
+    gap_m: float,
+    rng: np.random.Generator,
+    taken: Sequence[Footprint] = (),
+) -> list[Footprint]:
+    """A footprint for each (half size, region of its centre), at least `gap_m` from all the others."""
+    for _ in range(_ATTEMPTS):
+        placed: list[Footprint] = []
+        for half_size_m, region in wanted:
+            if (found := find_room(half_size_m, region, gap_m, rng, [*taken, *placed])) is None:
+                break
+            placed.append(found)
+        else:
+            return placed
+    raise UsageError(f"{len(wanted)} objects do not fit {gap_m:g} m apart: use fewer, or a smaller gap.")
+
+
+def find_room(
+    half_size_m: tuple[float, float],
+    region: Region,
+    gap_m: float,
+    rng: np.random.Generator,
+    taken: Sequence[Footprint],
+) -> Footprint | None:
+    """A random free footprint, or None if the region is too crowded."""
+    low, high = zip(region.x_m, region.y_m, (-math.pi, math.pi), strict=True)
+    for x_m, y_m, yaw_rad in rng.uniform(low, high, (_TRIES_AN_OBJECT, 3)).tolist():
+        candidate = Footprint(half_size_m, x_m, y_m, yaw_rad)
+        if all(candidate.gap_m(other) >= gap_m for other in taken):
+            return candidate
+    return None

@@ -1,0 +1,122 @@
+"""The true state of a scene's objects, in the words that goals and skills use."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from lib.sim.props import Prop
+from lib.sim.rotations import length
+
+_STILL_M_S = 0.01
+_STILL_RAD_S = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A prop in a scene. Its arrays are views that follow the simulation."""
+
+    name: str
+    prop: Prop
+    body: int
+    movable: bool
+    position_m: np.ndarray
+    rotation: np.ndarray  # columns: its own axes
+    velocity_m_s: np.ndarray
+    spin_rad_s: np.ndarray  # about its own axes
+
+    @property
+    def is_round(self) -> bool:
+        """Whether it is about as wide whichever way fingers close across its own z axis."""
+        return any(solid.kind != mujoco.mjtGeom.mjGEOM_BOX for solid in self.prop.solids)
+
+    @property
+    def half_height_m(self) -> float:
+        """Of its bounding box as it now lies."""
+        x, y, z = self.rotation[2].tolist()
+        half_x, half_y, half_z = self.prop.half_size_m
+        return float(abs(x) * half_x + abs(y) * half_y + abs(z) * half_z)
+
+    @property
+    def bottom_m(self) -> float:
+        return float(self.position_m[2]) - self.half_height_m
+
+    @property
+    def top_m(self) -> float:
+        return float(self.position_m[2]) + self.half_height_m
+
+    @property
+    def radius_m(self) -> float:
+        """Half its greatest horizontal extent along one of its own axes."""
+        return float((np.hypot(*self.rotation[:2]) * self.prop.half_size_m).max())
+
+    @property
+    def still(self) -> bool:
+        return length(self.velocity_m_s) < _STILL_M_S and length(self.spin_rad_s) < _STILL_RAD_S
+
+    def to_local(self, points_m: np.ndarray) -> np.ndarray:
+        return (points_m - self.position_m) @ self.rotation
+
+    def to_world(self, points_m: np.ndarray) -> np.ndarray:
+        return self.position_m + points_m @ self.rotation.T
+
+    def distance_m(self, points_m: np.ndarray) -> np.ndarray:
+        """From points to its bounding box, or to its walls and floor if it is a container. 0 within them."""
+        local_m = self.to_local(points_m)
+        beyond_m = np.maximum(np.abs(local_m) - self.prop.half_size_m, 0)
+        return np.maximum(np.sqrt((beyond_m**2).sum(axis=-1)), self._room_m(local_m))
+
+    def _room_m(self, local_m: np.ndarray) -> np.ndarray | float:
+        if self.prop.cavity is None:
+            return 0.0
+        return np.minimum(self.wall_gap_m(local_m), local_m[..., 2] - self.prop.cavity.floor_z_m)
+
+    def wall_gap_m(self, local_m: np.ndarray) -> np.ndarray:
+        """How far points in a container's own frame are inside its walls; negative outside."""
+        cavity = self.prop.cavity
+        assert cavity is not None, f"{self.name} is no container"
+        if cavity.is_round:
+            return cavity.half_size_m[0] - np.hypot(local_m[..., 0], local_m[..., 1])
+        return (cavity.half_size_m - np.abs(local_m[..., :2])).min(axis=-1)
+
+
+class Items(Mapping[str, Item]):
+    """Every object of a scene by name, and what touches what."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, props: Mapping[str, Prop]) -> None:
+        self._data = data
+        self._geom_body = model.geom_bodyid
+        self._weld = model.body_weldid
+        self._root = model.body_rootid
+        self._items = {name: _item(model, data, name, prop) for name, prop in props.items()}
+
+    def __getitem__(self, name: str) -> Item:
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def besides(self, item: Item | None) -> list[Item]:
+        return [other for other in self._items.values() if other is not item]
+
+    def touching(self, body: int) -> set[int]:
+        """The bodies in contact with one. Parts with no joint between them count as the first of them."""
+        body = int(self._weld[body])
+        pairs = self._weld[self._geom_body[self._data.contact.geom]].tolist()
+        return {second if first == body else first for first, second in pairs if body in (first, second)}
+
+    def touches_robot(self, item: Item, base_body: int) -> bool:
+        return any(self._root[body] == base_body for body in self.touching(item.body))
+
+
+def _item(model: mujoco.MjModel, data: mujoco.MjData, name: str, prop: Prop) -> Item:
+    body, state = model.body(name), data.body(name)
+    movable = bool(body.dofnum[0])
+    velocity = data.qvel[body.dofadr[0] :][:6] if movable else np.zeros(6)
+    return Item(
+        name, prop, body.id, movable, state.xpos, state.xmat.reshape(3, 3), velocity[:3], velocity[3:]
+    )

@@ -1,0 +1,28 @@
+"""Object state as a good detector and pose tracker would report it. It is privileged: Direct lacks it."""
+
+from typing import Any
+
+import numpy as np
+
+from lib.sim.objects import Items
+from lib.sim.rotations import from_vector_rad, to_wxyz
+
+POSITION_NOISE_M = 0.002  # standard deviations, an axis
+ROTATION_NOISE_RAD = 0.02
+
+
+def perceive(items: Items, noise: np.random.Generator) -> dict[str, Any]:
+    """Every object's label, pose and size, sorted by label so that the order says nothing of its role."""
+    seen = sorted(items.values(), key=lambda item: item.prop.name)
+    turns_rad = noise.normal(0, ROTATION_NOISE_RAD, (len(seen), 3))
+    return {
+        "labels": [item.prop.name for item in seen],
+        "position_m": noise.normal([item.position_m for item in seen], POSITION_NOISE_M),
+        "orientation_wxyz": np.array(
+            [
+                to_wxyz(from_vector_rad(turn) @ item.rotation)
+                for item, turn in zip(seen, turns_rad, strict=True)
+            ]
+        ),
+        "half_size_m": np.array([item.prop.half_size_m for item in seen]),
+    }

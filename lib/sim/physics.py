@@ -1,0 +1,74 @@
+"""A MuJoCo model stepped at a control rate, which can be saved and which reports its own faults."""
+
+import logging
+import math
+
+import mujoco
+import numpy as np
+
+from lib.core.errors import EpisodeError
+from lib.sim.rotations import length
+
+_WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_EXPLODED_SPEED = 2e3  # m/s or rad/s: far beyond any real motion, and far below MuJoCo's own alarm at 1e10
+
+# MuJoCo's own handler appends to MUJOCO_LOG.TXT in the working directory.
+mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
+
+
+class Physics:
+    """Between steps, poses, velocities and contacts in `data` all belong to the current state."""
+
+    def __init__(self, model: mujoco.MjModel, control_hz: float) -> None:
+        self._substeps = round(1 / (control_hz * model.opt.timestep))
+        if not math.isclose(self._substeps * model.opt.timestep * control_hz, 1):
+            raise ValueError(
+                f"A step at {control_hz} Hz is no multiple of the {model.opt.timestep} s timestep."
+            )
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+        self.model = model
+        self.data = mujoco.MjData(model)
+        self._warning_counts = self.data.warning.number
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Bring poses and contacts up to date after a write to `qpos` or `qvel`."""
+        mujoco.mj_step1(self.model, self.data)
+
+    def step(self) -> None:
+        """One control step under `data.ctrl`."""
+        model, data = self.model, self.data
+        try:
+            # A plain mj_step leaves poses one timestep old, so a restored world would look different.
+            # Its halves are therefore run in the other order, which costs nothing.
+            mujoco.mj_step2(model, data)
+            mujoco.mj_step(model, data, self._substeps - 1)
+            mujoco.mj_step1(model, data)
+        except mujoco.FatalError as error:
+            raise EpisodeError(f"The physics failed at {data.time:.2f} s: {error}") from error
+        if any(self._warning_counts.tolist()) or not length(data.qvel) < _EXPLODED_SPEED:
+            warnings = [mujoco.mjtWarning(int(kind)).name for kind in np.flatnonzero(self._warning_counts)]
+            cause = ", ".join(warnings) or "a runaway speed"
+            raise EpisodeError(f"The physics became unstable at {data.time:.2f} s ({cause}).")
+
+    def settle(self, max_steps: int, rest_speed: float = 2e-3) -> None:
+        """Let a new scene come to rest, and start its clock there."""
+        for _ in range(max_steps):
+            self.step()
+            if np.abs(self.data.qvel).max() < rest_speed:
+                break
+        else:
+            raise EpisodeError("The scene does not come to rest: check that each object can stand as placed.")
+        self.data.time = 0.0
+
+    def save(self) -> np.ndarray:
+        state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
+        mujoco.mj_getState(self.model, self.data, state, _WHOLE_STATE)
+        return state
+
+    def restore(self, state: np.ndarray) -> None:
+        if state.shape != (mujoco.mj_stateSize(self.model, _WHOLE_STATE),):
+            raise EpisodeError("The saved state belongs to another scene.")
+        mujoco.mj_resetData(self.model, self.data)
+        mujoco.mj_setState(self.model, self.data, np.array(state, float), _WHOLE_STATE)
+        self.refresh()

@@ -1,0 +1,138 @@
+"""From goals and the true state to the next leg. It remembers nothing, so it can take over anywhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.sim.goals import Goal, Inside, OnTop, Outside, Upright
+from lib.sim.ik import Pose
+from lib.sim.layout import Region
+from lib.sim.objects import Item, Items
+from lib.sim.rotations import length, tilt_rad
+from lib.sim.skills import place
+from lib.sim.skills.grasp import Gripper, choose_grasp
+from lib.sim.skills.leg import CLOSED, OPEN, Hand, Leg
+
+_ENTRY_MARGIN_M = 0.015
+_TRAVEL_MARGIN_M = 0.03
+_NEIGHBOURHOOD_M = 0.14  # from an object's edge: what is further off cannot touch the open fingers
+_LEAN_DIP_M = 0.03  # how much lower a leaning hand's fingers hang, a radian
+
+
+@dataclass(frozen=True)
+class Planner:
+    """One question: what should this hand do next?"""
+
+    goals: Sequence[Goal]
+    items: Items
+    hand: Hand
+    gripper: Gripper
+    region: Region  # where objects may be set down
+
+    def legs(self) -> list[Leg]:
+        """Each leg that would be right now, the nearest first."""
+        if self.hand.held is not None:
+            return [self._put(self.hand.held)]
+        to_move = {self._first_to_move(goal): goal for goal in self.goals if self._is_next(goal)}
+        nearest_first = sorted(
+            to_move, key=lambda item: length((item.position_m - self.hand.pose.position_m)[:2])
+        )
+        return [self._fetch(item, to_move[item]) for item in nearest_first] or [self._withdraw()]
+
+    def _is_next(self, goal: Goal) -> bool:
+        return not goal.holds(self.items) and self._is_ready(goal)
+
+    def _is_ready(self, goal: Goal) -> bool:
+        """Nothing is stacked on a support that has yet to be moved itself."""
+        if not isinstance(goal, OnTop):
+            return True
+        beneath = [other for other in self.goals if other.item == goal.support]
+        return all(other.holds(self.items) and self._is_ready(other) for other in beneath)
+
+    def _first_to_move(self, goal: Goal) -> Item:
+        """The goal's object, unless something lies on it or in its place."""
+        item = self.items[goal.item]
+        if isinstance(goal, OnTop):
+            item = self._load(self.items[goal.support], item) or item
+        while load := self._load(item):
+            item = load
+        return item
+
+    def _load(self, support: Item, ignored: Item | None = None) -> Item | None:
+        for other in self.items.besides(support):
+            above = other.movable and other is not ignored and other.position_m[2] > support.top_m
+            if above and support.body in self.items.touching(other.body):
+                return other
+        return None
+
+    def _fetch(self, item: Item, goal: Goal) -> Leg:
+        neighbours = [
+            other
+            for other in self.items.besides(item)
+            if length(other.position_m - item.position_m) < max(other.prop.half_size_m) + _NEIGHBOURHOOD_M
+        ]
+        righting = isinstance(goal, Upright) and goal.item == item.name
+        target = choose_grasp(item, neighbours, self.hand.pose, self.gripper, righting)
+        hang_m = self.gripper.tip_m + _LEAN_DIP_M * tilt_rad(target.rotation[:, 2])
+        misplaced = isinstance(goal, Outside) or goal.item != item.name
+        return Leg(
+            purpose=f"pick up the {item.prop.name}",
+            target=target,
+            entry_z_m=item.top_m + hang_m + _ENTRY_MARGIN_M,
+            travel_z_m=self._skyline_m(None) + hang_m + _TRAVEL_MARGIN_M,
+            carry=OPEN,
+            finish=CLOSED,
+            mends=f"The {item.prop.name} is in the wrong place." if misplaced else "",
+        )
+
+    def _put(self, item: Item) -> Leg:
+        others, pose = self.items.besides(item), self.hand.pose
+        goal = self._goal_of(item)
+        tolerance_m, mends = 0.006, ""
+        if isinstance(goal, Inside):
+            container = self.items[goal.container]
+            target, where = place.into(container, item, others, pose), f"in the {container.prop.name}"
+            obstacle_m, tolerance_m = container.top_m, 0.012
+        elif isinstance(goal, OnTop):
+            support = self.items[goal.support]
+            target, where = place.onto(support, item, pose), f"on the {support.prop.name}"
+            obstacle_m = support.top_m
+        else:
+            target = place.on_table(item, others, pose, self.region, upright=goal is not None)
+            where, obstacle_m = "upright" if goal else "aside", 0.0
+            mends = "" if goal else f"The {item.prop.name} is not the object to move now."
+        hang_m = max(pose.position_m[2] - item.bottom_m, self.gripper.tip_m)
+        return Leg(
+            purpose=f"put the {item.prop.name} {where}",
+            target=target,
+            entry_z_m=obstacle_m + hang_m + _ENTRY_MARGIN_M,
+            travel_z_m=self._skyline_m(item) + hang_m + _TRAVEL_MARGIN_M,
+            carry=CLOSED,
+            finish=OPEN,
+            tolerance_m=tolerance_m,
+            mends=mends,
+        )
+
+    def _goal_of(self, item: Item) -> Goal | None:
+        """The goal that putting this object down can meet now."""
+        for goal in self.goals:
+            if goal.item == item.name and not isinstance(goal, Outside) and self._is_ready(goal):
+                taken = isinstance(goal, OnTop) and self._load(self.items[goal.support], item)
+                return None if taken else goal
+        return None
+
+    def _withdraw(self) -> Leg:
+        height_m = self._skyline_m(None) + self.gripper.tip_m + 2 * _TRAVEL_MARGIN_M
+        target = Pose(np.array([*self.hand.pose.position_m[:2], height_m]), self.hand.pose.rotation)
+        return Leg(
+            purpose="keep clear",
+            target=target,
+            entry_z_m=height_m,
+            travel_z_m=height_m,
+            carry=OPEN,
+            finish=OPEN,
+        )
+
+    def _skyline_m(self, carried: Item | None) -> float:
+        return max([0.0, *(other.top_m for other in self.items.besides(carried))])
