@@ -1,13 +1,63 @@
 """Choose an OpenGL backend. MuJoCo and the drivers read these variables once, so this runs first."""
 
+import ctypes
+import importlib
 import os
 import sys
 from pathlib import Path
+from typing import Any
+
+from lib.core.errors import UsageError
+
+# EGL tries drivers in this order, so a GPU's comes before the environment's software Mesa.
+_VENDOR_DIRS = (
+    "/etc/glvnd/egl_vendor.d",
+    "/usr/share/glvnd/egl_vendor.d",
+    f"{sys.prefix}/share/glvnd/egl_vendor.d",
+)
+_OFF = ("disable", "disabled", "off", "false", "0")
+REMEDY = (
+    "On Linux, run `conda install -c conda-forge mesa-llvmpipe libegl libgl libopengl` (`make` does this) "
+    "or install your GPU's EGL driver. Leave MUJOCO_GL unset unless you need a particular backend."
+)
 
 
 def configure() -> None:
-    if sys.platform == "linux":
-        os.environ.setdefault("MUJOCO_GL", "egl")
-        vendors = Path(sys.prefix, "share/glvnd/egl_vendor.d")
-        if vendors.is_dir():
-            os.environ.setdefault("__EGL_VENDOR_LIBRARY_DIRS", str(vendors))
+    """Fill in what the user has not set."""
+    if sys.platform != "linux":
+        return
+    os.environ.setdefault("__EGL_VENDOR_LIBRARY_DIRS", ":".join(d for d in _VENDOR_DIRS if Path(d).is_dir()))
+    # Asking for EGL where there is none would make `import mujoco` fail, and physics with it.
+    if not os.environ.get("MUJOCO_GL") and _has_egl():
+        os.environ["MUJOCO_GL"] = "egl"
+
+
+def open_context() -> Any:
+    """A context that is current on the calling thread, or a UsageError that says how to get one."""
+    backend = _backend()
+    if backend in _OFF:
+        raise UsageError(f"Cannot render: MUJOCO_GL={backend} turns rendering off. {REMEDY}")
+    try:
+        # Not `mujoco.GLContext`, which was settled too early if MuJoCo was imported before this package.
+        context = importlib.import_module(f"mujoco.{backend}").GLContext(1, 1)
+        context.make_current()
+    except Exception as error:  # each backend and driver fails in its own way
+        raise UsageError(f"Cannot render with OpenGL through {backend}: {error}\n{REMEDY}") from error
+    return context
+
+
+def _backend() -> str:
+    asked = os.environ.get("MUJOCO_GL", "").strip().lower()
+    if asked in ("egl", "osmesa", "cgl", "glfw", *_OFF):
+        return asked
+    if asked in ("glx", "wgl"):
+        return "glfw"
+    return {"linux": "egl", "darwin": "cgl"}.get(sys.platform, "glfw")
+
+
+def _has_egl() -> bool:
+    try:
+        ctypes.CDLL("libEGL.so.1")
+    except OSError:
+        return False
+    return True

@@ -1,38 +1,188 @@
-"""Pictures and calibration of a model's cameras."""
+"""Pictures and calibration of a model's cameras.
 
+A GL context belongs to one thread, and two in a process can spoil each other's frames. So one thread
+holds the only context and draws for every caller.
+"""
+
+import atexit
 import math
-from concurrent.futures import ThreadPoolExecutor
+import os
+import queue
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from lib.core.camera import Camera
+from lib.core.errors import EpisodeError, UsageError, choose
+from lib.sim import gl
 
-_THREAD = ThreadPoolExecutor(1)
+# Above the number of episodes in flight: they take turns, so a smaller cache would miss every time.
+MAX_CACHED_MODELS = 64
+SHOWN_GROUPS = (0, 1, 2)
 
-
-def check_rendering() -> None:
-    """Raise UsageError if this machine cannot render."""
+_PROBE_XML = """
+<mujoco>
+  <visual><quality shadowsize="64"/></visual>
+  <worldbody><camera name="probe" pos="0 0 1"/><geom size="0.2"/></worldbody>
+</mujoco>
+"""
 
 
 def render(
     model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, width: int, height: int
 ) -> np.ndarray:
-    """Upright uint8 RGB."""
+    """Upright uint8 RGB of the poses that `data` last computed. Any thread may call; no state changes.
 
-    def draw() -> np.ndarray:
-        with mujoco.Renderer(model, height, width) as renderer:
-            renderer.update_scene(data, camera_name)
-            return renderer.render()
-
-    return _THREAD.submit(draw).result()
+    Meshes, textures and `model.vis` are read at a model's first frame.
+    """
+    camera_id = _camera_id(model, camera_name)
+    if width < 1 or height < 1:
+        raise UsageError(f"An image needs a width and a height of 1 pixel or more; got {width}x{height}.")
+    image = _studio.draw(model, data, camera_id, width, height)
+    if np.ptp(image.reshape(-1, 3).T.copy(), axis=1).max() == 0:
+        raise EpisodeError(f"The {camera_name} camera gave a blank frame.")
+    return image
 
 
 def calibration(
     model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, width: int, height: int, moves: bool = False
 ) -> Camera:
     """The pinhole model, in the world frame, of what `render` gives at this size."""
-    pose = data.camera(camera_name)
-    focal_px = height / 2 / math.tan(math.radians(model.camera(camera_name).fovy[0]) / 2)
-    axes = pose.xmat.reshape(3, 3).T * [[1], [-1], [-1]]
-    return Camera(width, height, focal_px, pose.xpos.copy(), axes, moves)
+    camera_id = _camera_id(model, camera_name)
+    focal_px = height / 2 / math.tan(math.radians(model.cam_fovy[camera_id]) / 2)
+    # MuJoCo's camera has y up and looks along -z.
+    axes = data.cam_xmat[camera_id].reshape(3, 3).T * [[1], [-1], [-1]]
+    return Camera(width, height, focal_px, data.cam_xpos[camera_id].copy(), axes, moves)
+
+
+def check_rendering() -> None:
+    """Draw a small test frame, or raise a UsageError that says how to make this machine able to."""
+    model = mujoco.MjModel.from_xml_string(_PROBE_XML)
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    try:
+        render(model, data, "probe", 32, 32)
+    except EpisodeError as error:
+        raise UsageError(f"Cannot render: OpenGL starts, but a test failed. {error} {gl.REMEDY}") from error
+
+
+def _camera_id(model: mujoco.MjModel, name: str) -> int:
+    names = [model.camera(index).name for index in range(model.ncam)]
+    return names.index(choose("camera", name, names))
+
+
+class _Stage:
+    """One model's GL resources. It holds no reference to the model, which would keep both alive."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self.scene = mujoco.MjvScene(
+            model, maxgeom=model.ngeom + model.nwrap + model.nflex + model.nskin + 64
+        )
+        self.option = mujoco.MjvOption()
+        self.option.geomgroup[:] = [group in SHOWN_GROUPS for group in range(mujoco.mjNGROUP)]
+        self.option.sitegroup[:] = 0  # sites mark goals and frames, which are hidden truth
+
+    def draw(
+        self, model: mujoco.MjModel, data: mujoco.MjData, camera_id: int, width: int, height: int
+    ) -> np.ndarray:
+        camera = mujoco.MjvCamera()
+        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera_id
+        mujoco.mjv_updateScene(model, data, self.option, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self.scene)
+        if (self.context.offWidth, self.context.offHeight) != (width, height):
+            mujoco.mjr_resizeOffscreen(width, height, self.context)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        mujoco.mjr_render(viewport, self.scene, self.context)
+        bottom_up = np.zeros((height, width, 3), np.uint8)
+        mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
+        return bottom_up[::-1].copy()
+
+
+class _Studio:
+    """The render thread, started at the first frame. Its GL state is touched by that thread alone."""
+
+    def __init__(self) -> None:
+        # A SimpleQueue, because the garbage collector may put to it from anywhere.
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future]] = queue.SimpleQueue()
+        # A daemon, so that it still runs when `atexit` asks it to free what it holds.
+        self._thread = threading.Thread(target=self._serve, name="render", daemon=True)
+        self._starting = threading.Lock()
+        self._gl_context: Any = None
+        self._stages: OrderedDict[int, tuple[_Stage, weakref.finalize]] = OrderedDict()
+
+    def draw(
+        self, model: mujoco.MjModel, data: mujoco.MjData, camera_id: int, width: int, height: int
+    ) -> np.ndarray:
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
+        try:
+            return self._submit(
+                lambda: self._stage(model).draw(model, data, camera_id, width, height)
+            ).result()
+        except mujoco.FatalError as error:
+            raise EpisodeError(f"The renderer failed: {error}") from error
+
+    def _submit(self, job: Callable[[], Any]) -> Future:
+        answer: Future = Future()
+        self._jobs.put((job, answer))
+        return answer
+
+    def _serve(self) -> None:
+        while True:
+            job, answer = self._jobs.get()
+            try:
+                answer.set_result(job())
+            except Exception as error:
+                answer.set_exception(error)
+            del job, answer  # or the last model drawn would live on
+
+    def _stage(self, model: mujoco.MjModel) -> _Stage:
+        if self._gl_context is None:
+            self._gl_context = gl.open_context()
+            # Registered after the backend's own handler, so run before it shuts the display.
+            atexit.register(self._close)
+        key = id(model)
+        if key not in self._stages:
+            if len(self._stages) >= MAX_CACHED_MODELS:
+                self._release(next(iter(self._stages)))
+            # The release is queued before the id can be reused, hence before any frame of a successor.
+            self._stages[key] = (
+                _Stage(model),
+                weakref.finalize(model, self._submit, partial(self._release, key)),
+            )
+        self._stages.move_to_end(key)
+        return self._stages[key][0]
+
+    def _release(self, key: int) -> None:
+        if key in self._stages:
+            stage, on_model_death = self._stages.pop(key)
+            on_model_death.detach()
+            stage.context.free()
+
+    def _close(self) -> None:
+        def free_all() -> None:
+            for key in list(self._stages):
+                self._release(key)
+            self._gl_context.free()
+
+        if self._thread.is_alive():
+            self._submit(free_all).result()
+
+
+def _start_afresh() -> None:
+    global _studio
+    _studio = _Studio()
+
+
+_studio = _Studio()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)  # a forked child inherits no threads

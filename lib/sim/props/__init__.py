@@ -1,23 +1,37 @@
-"""Everyday objects for any suite's scenes."""
+"""Everyday objects for any suite's scenes.
 
-from lib.sim.props.catalogue import (
-    COLOURS,
-    DISTRACTORS,
+A factory takes the name of a colour, or a generator that picks a look. Shape and mass never vary with looks.
+"""
+
+from collections.abc import Callable
+
+from numpy.random import Generator
+
+from lib.sim.props.containers import bowl, crate, storage_bin
+from lib.sim.props.groceries import (
     FOODS,
-    block,
-    bowl,
     butter_box,
-    crate,
     food_can,
-    mug,
-    pumpkin,
     raisin_box,
-    rubiks_cube,
     sauce_bottle,
-    storage_bin,
+    soda_can,
+    tea_box,
     yogurt_cup,
 )
-from lib.sim.props.prop import Cavity, Prop
+from lib.sim.props.household import block, marker, mug, rubiks_cube, soap, sponge
+from lib.sim.props.produce import apple, banana, orange, pumpkin
+from lib.sim.props.prop import COLOURS, Cavity, Prop
+
+DISTRACTORS: dict[str, Callable[[Generator], Prop]] = {
+    "apple": apple,
+    "orange": orange,
+    "banana": banana,
+    "sponge": sponge,
+    "soda_can": soda_can,
+    "marker": marker,
+    "soap": soap,
+    "tea_box": tea_box,
+}
 
 __all__ = [
     "COLOURS",
@@ -25,16 +39,24 @@ __all__ = [
     "FOODS",
     "Cavity",
     "Prop",
+    "apple",
+    "banana",
     "block",
     "bowl",
     "butter_box",
     "crate",
     "food_can",
+    "marker",
     "mug",
+    "orange",
     "pumpkin",
     "raisin_box",
     "rubiks_cube",
     "sauce_bottle",
+    "soap",
+    "soda_can",
+    "sponge",
     "storage_bin",
+    "tea_box",
     "yogurt_cup",
 ]

@@ -1,14 +1,36 @@
 """What a prop is, and how it joins a scene."""
 
+import functools
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import mujoco
+import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
+from lib.core.errors import choose
+from lib.sim.props.shapes import Shape
 from lib.sim.props.solids import Solid, Vector
+from lib.sim.textures import Rgb, add_material
 
+VISUAL_GROUP = 1
 COLLISION_GROUP = 3
+
+COLOURS: dict[str, Rgb] = {
+    "red": (0.82, 0.09, 0.08),
+    "green": (0.1, 0.62, 0.2),
+    "blue": (0.1, 0.3, 0.85),
+    "yellow": (0.98, 0.85, 0.1),
+    "orange": (0.96, 0.48, 0.08),
+    "purple": (0.5, 0.2, 0.7),
+    "pink": (0.96, 0.55, 0.7),
+    "teal": (0.1, 0.58, 0.6),
+    "white": (0.93, 0.93, 0.9),
+    "grey": (0.48, 0.5, 0.53),
+    "black": (0.12, 0.12, 0.13),
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +43,15 @@ class Cavity:
     is_round: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """A painted surface. It has no mass and touches nothing."""
+
+    shape: Shape
+    paint: Rgb | Image.Image
+    gloss: float = 0.1
+
+
 @dataclass(frozen=True)
 class Prop:
     """A rigid object. Its frame sits at the centre of its bounding box, with z up when it is at rest."""
@@ -28,8 +59,8 @@ class Prop:
     name: str  # as an instruction would call it
     half_size_m: Vector
     mass_kg: float
-    solids: tuple[Solid, ...]
-    rgb: Vector = (0.6, 0.6, 0.6)
+    solids: tuple[Solid, ...] = field(repr=False)
+    skins: tuple[Skin, ...] = field(repr=False)
     cavity: Cavity | None = None
     grasp_m: Vector = (0.0, 0.0, 0.0)  # the middle of the part that fingers close on, along y
 
@@ -46,7 +77,58 @@ class Prop:
             body.add_freejoint(name=name)
         density = self.mass_kg / sum(solid.volume_m3 for solid in self.solids)
         for solid in self.solids:
-            shape = {"type": solid.kind, "size": solid.size_m, "pos": solid.centre_m, "quat": solid.wxyz}
-            body.add_geom(**shape, density=density, group=COLLISION_GROUP)
-            body.add_geom(**shape, density=0, contype=0, conaffinity=0, rgba=(*self.rgb, 1))
+            body.add_geom(
+                type=solid.kind,
+                size=solid.size_m,
+                pos=solid.centre_m,
+                quat=solid.wxyz,
+                density=density,
+                group=COLLISION_GROUP,
+            )
+        for index, skin in enumerate(self.skins):
+            asset = f"{name}/skin{index}"
+            # Shell inertia is defined for open surfaces too.
+            spec.add_mesh(
+                name=asset, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL, **skin.shape.mesh_fields
+            )
+            add_material(spec, asset, skin.paint, skin.gloss)
+            body.add_geom(
+                type=mujoco.mjtGeom.mjGEOM_MESH,
+                meshname=asset,
+                material=asset,
+                density=0,
+                contype=0,
+                conaffinity=0,
+                group=VISUAL_GROUP,
+            )
         return body
+
+
+def in_colours(make: Callable[[str, Rgb], Prop]) -> Callable[[str], Prop]:
+    """Turn a declaration into a factory that takes the name of a colour. Each prop is made once."""
+    cached = functools.cache(make)
+
+    def factory(colour: str) -> Prop:
+        colour = choose("colour", colour, COLOURS)
+        return cached(colour, COLOURS[colour])
+
+    factory.__doc__ = make.__doc__
+    return factory
+
+
+def in_looks[Look](*looks: Look) -> Callable[[Callable[[Look], Prop]], Callable[[np.random.Generator], Prop]]:
+    """Turn a declaration into a factory that picks one of these looks at random. Each prop is made once.
+
+    The generator's own stream is left where it was, so that adding a look never moves a layout.
+    """
+
+    def decorate(make: Callable[[Look], Prop]) -> Callable[[np.random.Generator], Prop]:
+        cached = functools.cache(lambda index: make(looks[index]))
+
+        def factory(rng: np.random.Generator) -> Prop:
+            return cached(int(rng.spawn(1)[0].integers(len(looks))))
+
+        factory.__doc__ = make.__doc__
+        return factory
+
+    return decorate

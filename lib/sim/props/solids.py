@@ -8,6 +8,8 @@ import mujoco
 type Vector = tuple[float, float, float]
 
 _ORIGIN = (0.0, 0.0, 0.0)
+# Walls stop this far above the underside, so that the floor alone makes contacts with a table.
+_WALL_LIFT_M = 0.002
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,12 @@ def ring(
     sides: int, radius_m: float, wall_m: float, half_height_m: float, x_m: float = 0.0
 ) -> tuple[Solid, ...]:
     """A polygonal wall whose outer faces are `radius_m` from its axis. The first one faces +x."""
-    half_size_m = (wall_m / 2, radius_m * math.tan(math.pi / sides), half_height_m)
+    lift_m = _WALL_LIFT_M / 2
+    half_size_m = (wall_m / 2, radius_m * math.tan(math.pi / sides), half_height_m - lift_m)
     middle_m = radius_m - wall_m / 2
     yaws_rad = (math.tau * side / sides for side in range(sides))
     return tuple(
-        box(half_size_m, (x_m + middle_m * math.cos(yaw), middle_m * math.sin(yaw), 0.0), yaw)
+        box(half_size_m, (x_m + middle_m * math.cos(yaw), middle_m * math.sin(yaw), lift_m), yaw)
         for yaw in yaws_rad
     )
 
@@ -50,9 +53,9 @@ def ring(
 def tray(half_size_m: Vector, wall_m: float) -> tuple[Solid, ...]:
     """A floor and four walls."""
     x, y, z = half_size_m
-    half = wall_m / 2
+    half, lift = wall_m / 2, _WALL_LIFT_M / 2
     return (
         box((x, y, half), (0.0, 0.0, half - z)),
-        *(box((half, y, z), (side * (x - half), 0.0, 0.0)) for side in (-1, 1)),
-        *(box((x, half, z), (0.0, side * (y - half), 0.0)) for side in (-1, 1)),
+        *(box((half, y, z - lift), (side * (x - half), 0.0, lift)) for side in (-1, 1)),
+        *(box((x, half, z - lift), (0.0, side * (y - half), lift)) for side in (-1, 1)),
     )
