@@ -11,6 +11,8 @@ from lib.sim.rotations import length
 
 _WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _EXPLODED_SPEED = 2e3  # m/s or rad/s: far beyond any real motion, and far below MuJoCo's own alarm at 1e10
+_REST_SPEED = 0.01  # m/s or rad/s; a resting cylinder's contacts tremble at a fraction of this
+_REST_STEPS = 4
 
 # MuJoCo's own handler appends to MUJOCO_LOG.TXT in the working directory.
 mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
@@ -51,15 +53,16 @@ class Physics:
             cause = ", ".join(warnings) or "a runaway speed"
             raise EpisodeError(f"The physics became unstable at {data.time:.2f} s ({cause}).")
 
-    def settle(self, max_steps: int, rest_speed: float = 2e-3) -> None:
+    def settle(self, max_steps: int) -> None:
         """Let a new scene come to rest, and start its clock there."""
+        still_steps = 0
         for _ in range(max_steps):
             self.step()
-            if np.abs(self.data.qvel).max() < rest_speed:
-                break
-        else:
-            raise EpisodeError("The scene does not come to rest: check that each object can stand as placed.")
-        self.data.time = 0.0
+            still_steps = still_steps + 1 if np.abs(self.data.qvel).max() < _REST_SPEED else 0
+            if still_steps == _REST_STEPS:
+                self.data.time = 0.0
+                return
+        raise EpisodeError("The scene does not come to rest: check that each object can stand as placed.")
 
     def save(self) -> np.ndarray:
         state = np.empty(mujoco.mj_stateSize(self.model, _WHOLE_STATE))
