@@ -1,0 +1,12 @@
+"""A strict Responses server on 127.0.0.1, for trying a client without a key or a bill.
+
+It is written from the API's published rules and shares no code with the client, so that each checks the
+other. Where a rule is uncertain it takes the stricter reading. It does not stream or compact.
+"""
+
+from lib.loopback.exchange import Exchange, Request
+from lib.loopback.faults import FAULTS
+from lib.loopback.server import Server
+from lib.loopback.tokens import text_tokens
+
+__all__ = ["FAULTS", "Exchange", "Request", "Server", "text_tokens"]
