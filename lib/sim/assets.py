@@ -27,13 +27,14 @@ HULL_TOLERANCE_M = 0.0003
 _FACES_PER_M = 2600
 _MIN_FACES = 40
 _MIN_SHARE = 0.04  # of its own triangles, for an intricate part
-_HULL_SUFFIX = "_hull"
+_DRAWN_SUFFIX = "_drawn"
 
 
 def robot_spec(relative_xml: str) -> mujoco.MjSpec:
     """A fresh spec of a Menagerie model, such as "robotiq_2f85_v4/2f85.xml", without its lights.
 
-    Masses and inertias are the original's. Collision meshes are its convex hulls, to HULL_TOLERANCE_M.
+    Masses and inertias are the original's. Collision meshes keep their names, and their convex hulls to
+    within HULL_TOLERANCE_M.
     """
     xml = _find(relative_xml)
     folder = _light_meshes(xml, Path(platformdirs.user_cache_dir("astra-embodied"), "meshes"))
@@ -49,10 +50,10 @@ def robot_spec(relative_xml: str) -> mujoco.MjSpec:
 
     files = {file.stem: file for file in folder.glob("*.obj")}
     for geom in spec.geoms:
-        if geom.meshname + _HULL_SUFFIX in files and not _is_drawn(geom):
-            geom.meshname += _HULL_SUFFIX
+        if geom.meshname + _DRAWN_SUFFIX in files and _is_drawn(geom):
+            geom.meshname += _DRAWN_SUFFIX
     for mesh in spec.meshes:
-        if {_mesh_name(mesh), _mesh_name(mesh) + _HULL_SUFFIX} & files.keys():
+        if {_mesh_name(mesh), _mesh_name(mesh) + _DRAWN_SUFFIX} & files.keys():
             spec.delete(mesh)
     for name, file in sorted(files.items()):
         # Shell inertia is defined for open surfaces too.
@@ -121,11 +122,13 @@ def _write_light_meshes(xml: Path, folder: Path) -> None:
             continue
         vertices_m, faces = _as_authored(model, model.mesh(name).id)
         if len(drawn) < len(geoms):
-            _write_obj(folder / f"{name}{_HULL_SUFFIX}.obj", *meshes.hull(vertices_m, HULL_TOLERANCE_M))
+            _write_obj(folder / f"{name}.obj", *meshes.hull(vertices_m, HULL_TOLERANCE_M))
         if drawn:
             size_m = math.sqrt(np.linalg.norm(meshes.face_areas(vertices_m, faces), axis=1).sum())
             target_faces = round(max(_MIN_FACES, _FACES_PER_M * size_m, _MIN_SHARE * len(faces)))
-            _write_obj(folder / f"{name}.obj", *meshes.simplify(vertices_m, faces, target_faces))
+            _write_obj(
+                folder / f"{name}{_DRAWN_SUFFIX}.obj", *meshes.simplify(vertices_m, faces, target_faces)
+            )
 
 
 def _is_textured(model: mujoco.MjModel, geom: mujoco.MjsGeom) -> bool:

@@ -40,7 +40,7 @@ def _weld(vertices: np.ndarray, faces: np.ndarray, cell: float) -> tuple[np.ndar
 
 
 def hull(vertices_m: np.ndarray, tolerance_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices and faces of a convex hull with few corners, whose planes no vertex passes by the tolerance."""
+    """Vertices and faces of a convex hull with few corners. No vertex is over `tolerance_m` beyond a face."""
     corners = vertices_m[ConvexHull(vertices_m).vertices]
     # Widest along each principal axis and each diagonal between them: a start that is never flat.
     whitened = np.linalg.svd(corners - corners.mean(axis=0), full_matrices=False)[0]

@@ -18,6 +18,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from PIL import Image
 
 from lib.core.camera import Camera
 from lib.core.errors import EpisodeError, UsageError, choose
@@ -26,6 +27,10 @@ from lib.sim import gl
 # Above the number of episodes in flight: they take turns, so a smaller cache would miss every time.
 MAX_CACHED_MODELS = 64
 SHOWN_GROUPS = (0, 1, 2)
+
+# Up to this size, a model with no multisampling is drawn twice as large and shrunk. That smooths edges at
+# the same cost in software, and also shadows, and it keeps lettering sharp.
+_MAX_SUPERSAMPLED_PX = 640 * 480
 
 _PROBE_XML = """
 <mujoco>
@@ -45,10 +50,12 @@ def render(
     camera_id = _camera_id(model, camera_name)
     if width < 1 or height < 1:
         raise UsageError(f"An image needs a width and a height of 1 pixel or more; got {width}x{height}.")
-    image = _studio.draw(model, data, camera_id, width, height)
-    if np.ptp(image.reshape(-1, 3).T.copy(), axis=1).max() == 0:
+    factor = 2 if model.vis.quality.offsamples == 0 and width * height <= _MAX_SUPERSAMPLED_PX else 1
+    bottom_up = _studio.draw(model, data, camera_id, factor * width, factor * height)
+    image = Image.fromarray(bottom_up).reduce(factor).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    if image.getcolors(maxcolors=1):
         raise EpisodeError(f"The {camera_name} camera gave a blank frame.")
-    return image
+    return np.array(image)
 
 
 def calibration(
@@ -103,7 +110,7 @@ class _Stage:
         mujoco.mjr_render(viewport, self.scene, self.context)
         bottom_up = np.zeros((height, width, 3), np.uint8)
         mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
-        return bottom_up[::-1].copy()
+        return bottom_up
 
 
 class _Studio:

@@ -56,6 +56,7 @@ def _add_table(spec: mujoco.MjSpec, looks: np.random.Generator) -> None:
         size=(half_x, half_y, _TOP_THICKNESS_M / 2),
         pos=(_CENTRE_X_M, 0, -_TOP_THICKNESS_M / 2),
         material="table",
+        castshadow=False,  # or it would speckle itself
     )
     textures.add_material(spec, "table_legs", (0.25, 0.26, 0.28))
     half_leg = (-FLOOR_Z_M - _TOP_THICKNESS_M) / 2
@@ -123,20 +124,20 @@ def _add_lights(spec: mujoco.MjSpec, looks: np.random.Generator) -> None:
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
         pos=np.array([_CENTRE_X_M, 0, 0]) + 1.8 * towards_light,
         dir=-towards_light,
-        diffuse=(0.38 + warmth, 0.38, 0.38 - warmth),
+        diffuse=(0.35 + warmth, 0.35, 0.35 - warmth),
         specular=(0.3, 0.3, 0.3),
         castshadow=True,
     )
     # Whatever a camera faces is lit, so that labels can be read in the arm's shadow too.
     headlight = spec.visual.headlight
-    headlight.ambient, headlight.diffuse, headlight.specular = (0.36,) * 3, (0.38,) * 3, (0.15,) * 3
+    headlight.ambient, headlight.diffuse, headlight.specular = (0.42,) * 3, (0.3,) * 3, (0.08,) * 3
 
 
 def _set_visuals(spec: mujoco.MjSpec) -> None:
     # MuJoCo scales the clipping planes and the shadow map by the extent. At 1 m they read as metres.
     spec.stat.extent, spec.stat.center = 1.0, (_CENTRE_X_M, 0, 0.2)
     visual = spec.visual
-    visual.map.znear, visual.map.zfar, visual.map.shadowclip = 0.01, 8.0, 0.8
-    visual.quality.shadowsize = 1024
-    visual.quality.offsamples = 4
+    visual.map.znear, visual.map.zfar, visual.map.shadowclip = 0.01, 8.0, 0.7
+    visual.quality.shadowsize = 1280
+    visual.quality.offsamples = 0  # `render` then supersamples, which costs no more and looks better
     visual.quality.numquads = 1  # directional lights shade a flat face evenly

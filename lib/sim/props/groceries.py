@@ -13,7 +13,7 @@ from lib.sim.props.shapes import cuboid, lathe
 from lib.sim.props.solids import Vector, box, cylinder
 from lib.sim.textures import Rgb
 
-_TIN = (0.76, 0.77, 0.8)
+_TIN = (0.66, 0.68, 0.71)
 _CREAM = "#fff6dc"
 _RAISINS = (
     Label("RAISINS", "Golden Vale, sun dried", "#c4161c", "#ffe45c", labels.GRAPES, "#ffd83a"),
@@ -87,7 +87,7 @@ def food_can(food: str) -> Prop:
     ridge = [(0.02, h - 0.003), (0.018, h - 0.001), (0.016, h - 0.003), (0, h - 0.003)]
     skins = (
         Skin(bottom + lathe(rim + ridge), _TIN, gloss=0.8),
-        _wrapper(label, (r, r), 0.003 - h, h - 0.003),
+        _wrapper(label, (r, r), 0.003 - h, h - 0.003, repeats=4),
     )
     return Prop(f"can of {food}", (r, r, h), mass_kg, (cylinder(r, -h, h),), skins)
 

@@ -131,7 +131,7 @@ def stickers(colours: Sequence[str]) -> Image.Image:
 
 def column(panels: Sequence[Image.Image]) -> Image.Image:
     """Panels of one size, the first at the top: the picture that `shapes.cuboid` reads."""
-    return Image.fromarray(np.vstack(panels))
+    return Image.fromarray(np.vstack([np.asarray(panel) for panel in panels]))
 
 
 def _write(

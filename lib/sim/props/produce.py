@@ -66,7 +66,7 @@ def orange(rgb: Rgb) -> Prop:
 def banana(rgb: Rgb) -> Prop:
     along = np.array([-1, -0.99, -0.85, -0.6, -0.3, 0, 0.3, 0.55, 0.75, 0.84, 0.99, 1])
     radii_m = np.array([0, 3, 10, 14, 15, 15, 15, 14, 10, 4.5, 4, 0]) / 1000
-    path_m = np.column_stack([0.072 * along, 0.013 - 0.037 * along**2, np.zeros_like(along)])
+    path_m = np.column_stack([0.073 * along, 0.013 - 0.0385 * along**2, np.zeros_like(along)])
     ripeness = np.interp(np.linspace(0, 1, 64), (0.03, 0.12, 0.92, 0.97), (0.3, 1, 1, 0.25))
     peel = textures.tinted(rgb, ripeness[:, None] + 0.02 * textures.noise(64, (6, 1)))
     ends = (box((0.021, 0.009, 0.011), (0.046 * side, -0.005, 0), -0.62 * side) for side in (-1, 1))
