@@ -77,7 +77,7 @@ def check_rendering() -> None:
     try:
         render(model, data, "probe", 32, 32)
     except EpisodeError as error:
-        raise UsageError(f"Cannot render: OpenGL starts, but a test failed. {error} {gl.REMEDY}") from error
+        raise UsageError(f"Cannot render: a test frame failed. {error}\n{gl.REMEDY}") from error
 
 
 def _camera_id(model: mujoco.MjModel, name: str) -> int:
@@ -119,8 +119,7 @@ class _Studio:
     def __init__(self) -> None:
         # A SimpleQueue, because the garbage collector may put to it from anywhere.
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future]] = queue.SimpleQueue()
-        # A daemon, so that it still runs when `atexit` asks it to free what it holds.
-        self._thread = threading.Thread(target=self._serve, name="render", daemon=True)
+        self._process_id: int | None = None  # where the thread runs
         self._starting = threading.Lock()
         self._gl_context: Any = None
         self._stages: OrderedDict[int, tuple[_Stage, weakref.finalize]] = OrderedDict()
@@ -129,8 +128,15 @@ class _Studio:
         self, model: mujoco.MjModel, data: mujoco.MjData, camera_id: int, width: int, height: int
     ) -> np.ndarray:
         with self._starting:
-            if self._thread.ident is None:
-                self._thread.start()
+            if self._process_id is None:
+                self._process_id = os.getpid()
+                # A daemon, so that it still runs when `atexit` asks it to free what it holds.
+                threading.Thread(target=self._serve, name="render", daemon=True).start()
+        if self._process_id != os.getpid():
+            # A fork keeps neither this thread nor the driver's, so it would wait for ever.
+            raise UsageError(
+                'Cannot render in a fork of a process that has rendered. Start workers by "spawn".'
+            )
         try:
             return self._submit(
                 lambda: self._stage(model).draw(model, data, camera_id, width, height)
@@ -181,15 +187,8 @@ class _Studio:
                 self._release(key)
             self._gl_context.free()
 
-        if self._thread.is_alive():
+        if self._process_id == os.getpid():
             self._submit(free_all).result()
 
 
-def _start_afresh() -> None:
-    global _studio
-    _studio = _Studio()
-
-
 _studio = _Studio()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)  # a forked child inherits no threads

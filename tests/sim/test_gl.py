@@ -85,3 +85,17 @@ load = ctypes.CDLL.__init__
 ctypes.CDLL.__init__ = lambda dll, name, *a, **k: load(dll, "none" if "EGL" in str(name) else name, *a, **k)
 """
     assert "mesa-llvmpipe" in run(hide_egl).stdout
+
+
+@linux_only
+def test_a_fork_after_rendering_is_refused_and_does_not_hang():
+    fork = """
+import os, sys
+from lib.sim import render
+render.check_rendering()
+if os.fork():
+    sys.exit(os.wait()[1])
+import atexit
+atexit.register(lambda: (sys.stdout.flush(), os._exit(0)))
+"""
+    assert '"spawn"' in run(fork).stdout

@@ -39,14 +39,15 @@ def mug(colour: str, rgb: Rgb) -> Prop:
         cylinder(0.028, -h, -0.028, axis_x),
         box((0.012, 0.005, 0.022), (0.03, 0, 0)),
     )
-    outside = lathe([(0, -h), (0.027, -h), (r, -0.032), (r, 0.0345), (0.0285, h), (0.026, 0.0355)], sides=24)
-    inside = lathe([(0.026, 0.0355), (0.025, -0.024), (0.021, -0.028), (0, -0.028)], sides=24)
+    outside = lathe([(0, -h), (0.027, -h), (r, -0.032), (r, 0.0325)], sides=24)
+    lip = [(r, 0.0325), (r, 0.035), (0.0285, h), (0.026, 0.0355)]
+    inside = lathe([*lip, (0.025, -0.024), (0.021, -0.028), (0, -0.028)], sides=24)
     turn = np.linspace(-math.pi / 2, math.pi / 2, 11)
     loop_m = np.column_stack(
         [0.0155 + 0.022 * np.cos(turn).clip(0) ** 0.7, np.zeros_like(turn), 0.018 * np.sin(turn)]
     )
-    # A pale glaze that darkens with depth shows at a glance which end is open.
-    glaze = textures.tinted((0.95, 0.93, 0.88), np.tile(np.linspace(0.55, 1, 32)[:, None], (1, 4)))
+    # A pale glaze, over the lip and darker with depth, shows from any side which end is open.
+    glaze = textures.tinted((0.95, 0.93, 0.88), np.tile(np.linspace(0.55, 1, 128)[:, None], (1, 4)))
     skins = (
         Skin(outside.at(axis_x) + tube(loop_m, 0.0045, (0.0, 1.0, 0.0)), rgb, gloss=0.6),
         Skin(inside.at(axis_x), glaze, gloss=0.3),

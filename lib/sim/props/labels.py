@@ -143,6 +143,6 @@ def _write(
     ink: str,
 ) -> None:
     """Bold text, as large as `size_px` or as fits the room."""
-    size_px *= min(1, 0.95 * room_px / pen.textlength(text, ImageFont.load_default(size_px)))
+    size_px *= min(1, 0.95 * room_px / max(1, pen.textlength(text, ImageFont.load_default(size_px))))
     font = ImageFont.load_default(size_px)
     pen.text(centre_px, text, ink, font, anchor="mm", stroke_width=size_px / 32, stroke_fill=ink)

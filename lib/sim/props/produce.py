@@ -39,7 +39,7 @@ def apple(rgb: Rgb) -> Prop:
     profile = [
         (radius * (0.98 + 4 * z), z) for radius, z in ball(r, h - stem_m / 2, dimple_m=0.009, rings=10)
     ]
-    peel = textures.tinted(rgb, 1 + 0.07 * textures.noise(64, (9, 1)))
+    peel = textures.tinted(rgb, 1 + 0.035 * textures.noise(64, (9, 3)))
     stalk = tube([(0, 0, 0.014), (0.0005, 0, 0.025), (0.003, 0, 0.0315)], 0.0013, _Y, sides=5)
     leaf = tube([(0.001, 0, 0.025), (-0.007, 0, 0.0275), (-0.017, 0, 0.027)], (0, 0.004, 0), _Y, sides=4)
     skins = (
