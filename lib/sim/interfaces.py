@@ -12,6 +12,7 @@ from lib.sim.rotations import length
 MAX_MOVE_M = 0.05
 MAX_TURN_RAD = 0.35
 MAX_STEPS = 5
+MAX_ACCEPT_STEPS = 15
 DECIMALS = 3  # of every number that an operator is shown
 
 # An operator knows the measured pose only to its printed digits, and types its own no finer.

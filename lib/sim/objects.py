@@ -103,11 +103,10 @@ class Items(Mapping[str, Item]):
     def besides(self, item: Item | None) -> list[Item]:
         return [other for other in self._items.values() if other is not item]
 
-    def touching(self, body: int) -> set[int]:
-        """The bodies in contact with one. Parts with no joint between them count as the first of them."""
-        body = int(self._weld[body])
+    def touching(self, *bodies: int) -> set[int]:
+        """The bodies in contact with these. Parts with no joint between them count as the first of them."""
         pairs = self._weld[self._geom_body[self._data.contact.geom]].tolist()
-        return {second if first == body else first for first, second in pairs if body in (first, second)}
+        return {b if a in bodies else a for a, b in pairs if a in bodies or b in bodies}
 
     def touches_robot(self, item: Item, base_body: int) -> bool:
         return any(self._root[body] == base_body for body in self.touching(item.body))
@@ -115,7 +114,7 @@ class Items(Mapping[str, Item]):
 
 def _item(model: mujoco.MjModel, data: mujoco.MjData, name: str, prop: Prop) -> Item:
     body, state = model.body(name), data.body(name)
-    movable = bool(body.dofnum[0])
+    movable = bool(body.dofnum[0] == 6)
     velocity = data.qvel[body.dofadr[0] :][:6] if movable else np.zeros(6)
     return Item(
         name, prop, body.id, movable, state.xpos, state.xmat.reshape(3, 3), velocity[:3], velocity[3:]

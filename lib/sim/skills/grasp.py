@@ -8,10 +8,9 @@ import numpy as np
 
 from lib.sim.ik import Pose
 from lib.sim.objects import Item
-from lib.sim.rotations import UP, from_yaw, length, tilt_rad
+from lib.sim.rotations import UP, from_yaw, tilt_rad
 
-MAX_LEAN_RAD = math.pi / 4
-
+_LEAN_RAD = math.pi / 4
 _ROUND_YAWS_RAD = np.radians([0, 30, -30, 60, -60, 90]).tolist()
 _MAX_YAW_RAD = math.radians(110)
 _ROOM_M = 0.015  # more clearance than this is no better
@@ -23,8 +22,10 @@ class Gripper:
 
     max_width_m: float  # of an object that it takes with room to spare
     tip_m: float  # how far the fingers reach beyond the hand's origin
-    depth_m: float  # how far an object may rise above the origin before it meets the palm
+    depth_m: float  # how far an object may rise above the origin before it meets the linkage
     outline_m: np.ndarray  # points on the outside of the open fingers, in the hand's frame
+    max_outward_lean_rad: float  # how far the arm, based at the origin, can point it away from itself
+    lean_reach_m: float  # how far from the base it can lean every other way
 
 
 def choose_grasp(item: Item, others: Sequence[Item], hand: Pose, gripper: Gripper, righting: bool) -> Pose:
@@ -33,7 +34,8 @@ def choose_grasp(item: Item, others: Sequence[Item], hand: Pose, gripper: Grippe
     For `righting`, the hand leans towards the object's top, to lean as far the other way once that is up.
     """
     position_m = item.to_world(np.array(item.prop.grasp_m))
-    position_m[2] = max(position_m[2], item.top_m - gripper.depth_m, max(item.bottom_m, 0) + gripper.tip_m)
+    top_m = min(item.top_m, 2 * position_m[2] - item.bottom_m)  # a stem or a handle fits between the links
+    position_m[2] = max(position_m[2], top_m - gripper.depth_m, max(item.bottom_m, 0) + gripper.tip_m)
     hand_yaw_rad = yaw_rad(hand.rotation)
 
     def cost(rotation: np.ndarray) -> float:
@@ -51,7 +53,7 @@ def choose_grasp(item: Item, others: Sequence[Item], hand: Pose, gripper: Grippe
     ]
     rotations = [from_yaw(yaw) for yaw in yaws_rad]
     if righting:
-        rotations = [_leaning(rotation, item.rotation[:, 2]) for rotation in rotations]
+        rotations = [_leaning(rotation, item, gripper) for rotation in rotations]
     return Pose(position_m, min(rotations, key=cost))
 
 
@@ -78,9 +80,19 @@ def _closing_yaws_rad(item: Item, gripper: Gripper, righting: bool) -> list[floa
     return [_yaw_closing_along(item.rotation[:, index]) for index in fitting or [narrowest]]
 
 
-def _leaning(rotation: np.ndarray, item_axis: np.ndarray) -> np.ndarray:
-    lean_rad = min(tilt_rad(item_axis) / 2, MAX_LEAN_RAD)
-    forward, closing = rotation[:, 0], rotation[:, 1]
-    wrist = math.cos(lean_rad) * UP + math.copysign(math.sin(lean_rad), forward @ item_axis) * forward
-    across = np.cross(closing, wrist)
-    return np.column_stack([across / length(across), closing, wrist])
+def _leaning(rotation: np.ndarray, item: Item, gripper: Gripper) -> np.ndarray:
+    forward, closing, axis = rotation[:, 0], rotation[:, 1], item.rotation[:, 2]
+    towards_top = forward * math.copysign(1, forward @ axis)
+    lean_rad = min(tilt_rad(axis) / 2, _LEAN_RAD)
+    outwardness = math.cos(bearing_rad(towards_top, item.position_m))
+    if lean_rad * outwardness > gripper.max_outward_lean_rad:
+        lean_rad = gripper.max_outward_lean_rad / outwardness
+    wrist = math.cos(lean_rad) * UP + math.sin(lean_rad) * towards_top
+    return np.column_stack([np.cross(closing, wrist), closing, wrist])
+
+
+def bearing_rad(wrist: np.ndarray, position_m: np.ndarray) -> float:
+    """Seen from above, the angle by which a hand at a position leans off the line back to the arm's base."""
+    return math.remainder(
+        math.atan2(-wrist[1], -wrist[0]) - math.atan2(position_m[1], position_m[0]), math.tau
+    )

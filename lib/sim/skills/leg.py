@@ -6,7 +6,7 @@ import numpy as np
 
 from lib.sim.ik import Pose
 from lib.sim.objects import Item
-from lib.sim.rotations import from_vector_rad, length, turn_between
+from lib.sim.rotations import from_vector_rad, from_yaw, length, turn_between
 
 OPEN, CLOSED = 1.0, 0.0
 LEVER_M = 0.06  # a radian of misalignment sweeps the fingers about this far
@@ -14,6 +14,7 @@ LEVER_M = 0.06  # a radian of misalignment sweeps the fingers about this far
 _FUNNEL_M = (0.012, 0.026, 0.06)  # misalignments allowed at the target, at entry height and at travel height
 _CLIMB_FIRST_M = 0.03  # this far under the funnel, the hand only rises
 _FINGERS_MOVING_PER_S = 0.5
+_FOLLOWED_M_S, _FOLLOWED_RAD_S = 0.12, 1.2
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Leg:
     finish: float  # and on arrival
     tolerance_m: float = 0.006
     drift_m_s: np.ndarray = field(default_factory=lambda: np.zeros(3))  # of a moving target
+    drift_rad_s: float = 0.0  # about the vertical
     mends: str = ""  # the mistake that makes this leg necessary, if any
 
     def errors_m(self, pose: Pose) -> tuple[float, float]:
@@ -53,6 +55,13 @@ class Leg:
         offset_m = pose.position_m - self.target.position_m
         turn_rad = length(turn_between(pose.rotation, self.target.rotation))
         return max(length(offset_m[:2]), LEVER_M * turn_rad), float(offset_m[2])
+
+    def ahead(self, duration_s: float) -> Pose:
+        """Where the target will be. What moves faster than a hand can follow is not anticipated."""
+        if length(self.drift_m_s) > _FOLLOWED_M_S or abs(self.drift_rad_s) > _FOLLOWED_RAD_S:
+            return self.target
+        turn = from_yaw(self.drift_rad_s * duration_s)
+        return Pose(self.target.position_m + self.drift_m_s * duration_s, turn @ self.target.rotation)
 
     def floor_z_m(self, misalignment_m: float) -> float:
         """The lowest safe height: a funnel that narrows towards the target."""
@@ -75,9 +84,9 @@ def advance(leg: Leg, hand: Hand, max_move_m: float, max_turn_rad: float, durati
     """The next bounded move along a leg."""
     if hand.held is None and hand.fingers_moving and hand.opening_per_s > 0 and hand.opening < 0.8:
         return Move(hand.pose, OPEN, "Let the fingers open.")
-    lead_m = leg.drift_m_s * duration_s
+    aim = leg.ahead(duration_s)
     if leg.finish != leg.carry and has_arrived(leg, hand):
-        target = Pose(leg.target.position_m + lead_m, leg.target.rotation) if hand.held is None else hand.pose
+        target = aim if hand.held is None else hand.pose
         move = _towards(hand.pose, target.position_m, target.rotation, max_move_m, max_turn_rad)
         return Move(move, leg.finish, f"{'Open' if leg.finish else 'Close'} the fingers to {leg.purpose}.")
 
@@ -85,12 +94,12 @@ def advance(leg: Leg, hand: Hand, max_move_m: float, max_turn_rad: float, durati
     misalignment_m, _ = leg.errors_m(hand.pose)
     shortfall_m = leg.floor_z_m(misalignment_m) - position_m[2]
     freedom = min(1.0, max(0.0, 1.3 - shortfall_m / _CLIMB_FIRST_M))
-    across_m = freedom * _at_most((leg.target.position_m + lead_m - position_m)[:2], max_move_m)
+    across_m = freedom * _at_most((aim.position_m - position_m)[:2], max_move_m)
     rise_m = leg.floor_z_m(0.7 * misalignment_m if shortfall_m < 0.01 else misalignment_m) - position_m[2]
     if rise_m < 0:  # lining up comes first, and descending gets what is left of the move
         rise_m = max(rise_m, -np.sqrt(max(0.0, max_move_m**2 - across_m @ across_m)))
     goal_m = position_m + np.array([*across_m, min(rise_m, max_move_m)])
-    target = _towards(hand.pose, goal_m, leg.target.rotation, max_move_m, freedom * max_turn_rad)
+    target = _towards(hand.pose, goal_m, aim.rotation, max_move_m, freedom * max_turn_rad)
     verb = "Rise" if freedom < 0.5 else "Move over" if misalignment_m > _FUNNEL_M[0] else "Go down"
     return Move(target, leg.carry, f"{verb} to {leg.purpose}.")
 

@@ -1,5 +1,6 @@
 """Where the hand must be to let go of what it holds."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from lib.sim.ik import Pose
 from lib.sim.layout import Region
 from lib.sim.objects import Item
-from lib.sim.rotations import from_vector_rad, from_yaw, raising, tilt_rad, to_vector_rad
-from lib.sim.skills.grasp import MAX_LEAN_RAD, yaw_rad
+from lib.sim.rotations import from_vector_rad, from_yaw, raising, tilt_rad
+from lib.sim.skills.grasp import Gripper, bearing_rad, yaw_rad
 
 _SET_DOWN_M = 0.002  # above the surface, so that the arm does not press the object into it
 _DROP_M = 0.006
 _FREE_M = 0.05  # around an object set on the table, for the fingers to open
+_MAX_LEAN_RAD = 1.2  # any further, and the wrist would meet the table
 _CAVITY_SPOTS = np.array([(x, y) for y in (0, 1, -1) for x in (0, 1, -1)], float)
 
 
@@ -38,21 +40,35 @@ def into(container: Item, item: Item, others: Sequence[Item], hand: Pose) -> Pos
 
 def onto(support: Item, item: Item, hand: Pose) -> Pose:
     spot_m = np.array([*support.position_m[:2], support.top_m + _SET_DOWN_M])
-    return _carrying(item, hand, _levelling(item), spot_m)
+    return _carrying(item, hand, _levelling(item, np.eye(3)), spot_m)
 
 
-def on_table(item: Item, others: Sequence[Item], hand: Pose, region: Region, upright: bool) -> Pose:
-    """At the nearest free spot. What is upside down is laid on its side, to be grasped again."""
+def on_table(
+    item: Item, others: Sequence[Item], hand: Pose, gripper: Gripper, region: Region, upright: bool
+) -> Pose:
+    """At the nearest free spot. What cannot be righted in one turn is laid down to be grasped again."""
     spots_m = region.grid(0.03)
     if region.holds(item.position_m):
         spots_m = np.vstack([item.position_m[:2], spots_m])
     crowding_m = np.maximum(item.radius_m + _FREE_M - _room_m(spots_m, others), 0)
+    if upright:
+        crowding_m += np.maximum(np.hypot(*spots_m.T) - 0.9 * gripper.lean_reach_m, 0)
     distance_m = np.hypot(*(spots_m - item.position_m[:2]).T)
     spot_m = np.array([*spots_m[np.argmin(distance_m + 20 * crowding_m)], _SET_DOWN_M])
-    turn = raising(item.rotation[:, 2]) if upright else _levelling(item)
-    if tilt_rad(turn @ hand.rotation[:, 2]) > MAX_LEAN_RAD + 0.3:
-        turn = _quarter_short(turn) if upright else np.eye(3)
-    return _carrying(item, hand, turn, spot_m)
+    turns = [raising(item.rotation[:, 2])] if upright else []
+    # An upside-down object is laid on its side by a quarter turn about the line between the fingers.
+    quarter = from_vector_rad(hand.rotation[:, 1] * math.copysign(math.pi / 2, hand.rotation[2, 0]))
+    turns += [_levelling(item, quarter)] if upright and item.rotation[2, 2] < -0.7 else []
+    possible = (turn for turn in turns if tilt_rad(turn @ hand.rotation[:, 2]) < _MAX_LEAN_RAD)
+    turn = next(possible, _levelling(item, np.eye(3)))
+    return _carrying(item, hand, _swing(turn @ hand.rotation[:, 2], spot_m, gripper) @ turn, spot_m)
+
+
+def _swing(wrist: np.ndarray, spot_m: np.ndarray, gripper: Gripper) -> np.ndarray:
+    """The least turn about the vertical after which a leaning hand is within the arm's reach."""
+    least_rad = math.acos(gripper.max_outward_lean_rad / max(tilt_rad(wrist), gripper.max_outward_lean_rad))
+    now_rad = bearing_rad(wrist, spot_m)
+    return from_yaw(math.copysign(max(0.0, least_rad - abs(now_rad)), now_rad))
 
 
 def _room_m(spots_m: np.ndarray, others: Sequence[Item]) -> np.ndarray:
@@ -65,15 +81,11 @@ def _room_m(spots_m: np.ndarray, others: Sequence[Item]) -> np.ndarray:
     return room_m
 
 
-def _levelling(item: Item) -> np.ndarray:
-    """The least turn after which it would lie flat on a face."""
-    axis = item.rotation[:, np.argmax(np.abs(item.rotation[2]))]
-    return raising(axis * np.sign(axis[2]))
-
-
-def _quarter_short(turn: np.ndarray) -> np.ndarray:
-    vector_rad = to_vector_rad(turn)
-    return from_vector_rad(vector_rad * (1 - np.pi / 2 / max(float(np.linalg.norm(vector_rad)), 1e-6)))
+def _levelling(item: Item, first: np.ndarray) -> np.ndarray:
+    """A first turn, and then the least one after which the item would lie flat on a face."""
+    axes = first @ item.rotation
+    axis = axes[:, np.argmax(np.abs(axes[2]))]
+    return raising(axis * np.sign(axis[2])) @ first
 
 
 def _carrying(item: Item, hand: Pose, turn: np.ndarray, spot_m: np.ndarray) -> Pose:

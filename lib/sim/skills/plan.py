@@ -73,6 +73,7 @@ class Planner:
             if length(other.position_m - item.position_m) < max(other.prop.half_size_m) + _NEIGHBOURHOOD_M
         ]
         righting = isinstance(goal, Upright) and goal.item == item.name
+        righting &= length(item.position_m[:2]) < self.gripper.lean_reach_m  # or it is first brought nearer
         target = choose_grasp(item, neighbours, self.hand.pose, self.gripper, righting)
         hang_m = self.gripper.tip_m + _LEAN_DIP_M * tilt_rad(target.rotation[:, 2])
         misplaced = isinstance(goal, Outside) or goal.item != item.name
@@ -83,6 +84,8 @@ class Planner:
             travel_z_m=self._skyline_m(None) + hang_m + _TRAVEL_MARGIN_M,
             carry=OPEN,
             finish=CLOSED,
+            drift_m_s=item.velocity_m_s * (1, 1, 0),
+            drift_rad_s=float(item.rotation[2] @ item.spin_rad_s),
             mends=f"The {item.prop.name} is in the wrong place." if misplaced else "",
         )
 
@@ -99,7 +102,7 @@ class Planner:
             target, where = place.onto(support, item, pose), f"on the {support.prop.name}"
             obstacle_m = support.top_m
         else:
-            target = place.on_table(item, others, pose, self.region, upright=goal is not None)
+            target = place.on_table(item, others, pose, self.gripper, self.region, upright=goal is not None)
             where, obstacle_m = "upright" if goal else "aside", 0.0
             mends = "" if goal else f"The {item.prop.name} is not the object to move now."
         hang_m = max(pose.position_m[2] - item.bottom_m, self.gripper.tip_m)

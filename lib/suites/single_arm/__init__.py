@@ -1,15 +1,15 @@
 """A Franka Panda with a Robotiq gripper, and ten tabletop tasks."""
 
 from lib.core.suite import Review, Suite
-from lib.sim.interfaces import EDIT, END_EFFECTOR
+from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
 from lib.suites.single_arm.control import ACTION_SPACES, WORKSPACE
 from lib.suites.single_arm.reference import reference
 from lib.suites.single_arm.robot import CAMERAS, CONTROL_HZ
 from lib.suites.single_arm.scene import Scene, task
-from lib.suites.single_arm.tasks import TASKS
+from lib.suites.single_arm.tasks import TASKS, block_from_turntable
 from lib.suites.single_arm.world import POLICY_INPUTS, SingleArmWorld
 
-__all__ = ["SUITE", "Scene", "task"]
+__all__ = ["SUITE", "Scene", "block_from_turntable", "task"]
 
 _DESCRIPTION = f"""\
 A Franka Panda arm with a Robotiq 2F-85 two-finger gripper, on a table.
@@ -18,7 +18,8 @@ The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] p
 down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
 the wrist towards +x by a.
 The pads are 0.022 wide and open to 0.087 apart (gripper x 0.087 is the gap). The tips reach 0.015 beyond \
-the end effector when closed, so keep z above 0.017. The palm is 0.07 behind it. Open, the fingers span 0.11 \
+the end effector when closed, so keep z above 0.017. The finger linkage begins 0.035 behind it, so take a tall object near its top. \
+Open, the fingers span 0.11 \
 at the tips and 0.15 at the knuckles. They take about 7 steps to close or open fully; a gripper that stays \
 above 0 when commanded 0 is pressing on something.
 Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.78 from its base.
@@ -42,7 +43,7 @@ SUITE = Suite(
     conditions=("direct", "hybrid", "policy"),
     interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
     reference=reference,
-    review=Review(max_accept_steps=15, edit=EDIT),
+    review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=("objects",),

@@ -15,7 +15,10 @@ ARM_JOINTS = tuple(f"joint{number}" for number in range(1, 8))
 HOME_RAD = np.array([0.0, -0.35, 0.0, -2.2, 0.0, 1.85, 0.0])
 BASE = "link0"
 END_EFFECTOR = "end_effector"
-FINGERS = ("gripper/left_follower", "gripper/right_follower")
+FINGERS = tuple(
+    tuple(f"gripper/{side}_{link}" for link in ("follower", "spring_link", "driver"))
+    for side in ("left", "right")
+)
 FINGER_JOINT = "gripper/left_driver_joint"
 CAMERAS = ("left", "right", "wrist")
 IMAGE_PX = (480, 270)

@@ -12,9 +12,11 @@ from lib.core.errors import UsageError
 from lib.core.suite import Task
 from lib.sim import props, room
 from lib.sim.goals import Goal, Inside, Outside
-from lib.sim.layout import Footprint, Region, find_room, scatter
+from lib.sim.layout import Region, find_room, scatter
 from lib.sim.props import Prop
+from lib.sim.props.solids import Vector
 from lib.sim.rotations import from_vector_rad, from_yaw, to_wxyz
+from lib.sim.turntable import Turntable
 from lib.suites.single_arm.robot import robot_spec
 
 # Where objects' centres start: within easy reach, and in view of both exterior cameras.
@@ -22,6 +24,7 @@ OBJECT_REGION = Region((0.34, 0.66), (-0.3, 0.3))
 CONTAINER_REGION = Region((0.42, 0.58), (-0.26, 0.26))
 
 _TIMESTEP_S = 0.005
+_ROLLING_FRICTION_M = 0.0006
 _ON_ITS_SIDE = from_vector_rad((0, -math.pi / 2, 0))  # its x axis, where a mug's handle is, points up
 
 
@@ -33,6 +36,7 @@ class Scene:
     objects: Mapping[str, Prop]  # by the names that goals use, which no operator sees
     goals: tuple[Goal, ...]
     lying: tuple[str, ...] = ()  # objects that start on their side
+    riding: Mapping[str, Turntable] = field(default_factory=dict)  # objects that start on one, in motion
     regions: Mapping[str, Region] = field(default_factory=dict)  # for objects that start somewhere special
     distractors: tuple[int, int] = (1, 3)  # the fewest and the most; those that find no room are left out
     distractor_kinds: tuple[str, ...] = tuple(props.DISTRACTORS)
@@ -42,7 +46,7 @@ class Scene:
         if not self.goals:
             raise UsageError("A scene needs at least one goal.")
         in_goals = (name for goal in self.goals for name in goal.names)
-        for name in (*in_goals, *self.lying, *self.regions):
+        for name in (*in_goals, *self.lying, *self.riding, *self.regions):
             if name not in self.objects:
                 raise UsageError(f"The scene has no object {name!r}; it has {', '.join(self.objects)}.")
         for goal in self.goals:
@@ -67,8 +71,17 @@ def task(declare: Callable[[np.random.Generator], Scene]) -> TabletopTask:
     return TabletopTask(name=declare.__name__, declare=declare)
 
 
-def build(task: TabletopTask, seed: int) -> tuple[Scene, dict[str, Prop], mujoco.MjModel]:
-    """The case that a seed gives: its declaration, all its objects by name, and its model."""
+@dataclass(frozen=True)
+class Case:
+    """What a seed makes of a task."""
+
+    scene: Scene
+    objects: dict[str, Prop]  # the scene's, with distractors and turntables
+    motors: dict[str, float]  # by actuator, the controls to set once the scene has settled
+    model: mujoco.MjModel
+
+
+def build(task: TabletopTask, seed: int) -> Case:
     # A stream for each purpose, so that a change to how things look moves nothing.
     streams = np.random.SeedSequence([zlib.crc32(task.name.encode()), seed]).spawn(5)
     declaring, placing, distracting, dressing, furnishing = map(np.random.default_rng, streams)
@@ -87,32 +100,46 @@ def build(task: TabletopTask, seed: int) -> tuple[Scene, dict[str, Prop], mujoco
 
     spec = robot_spec()
     room.add_tabletop(spec, furnishing)
-    for name, prop in objects.items():
-        _add(spec, name, prop, places[name], name in scene.lying)
+    motors = {}
+    for name, place in places.items():
+        foot_m = (place.x_m, place.y_m, 0.0)
+        if turntable := scene.riding.get(name):
+            carrier = f"turntable/{name}"
+            turntable.add_to(spec, carrier, place)
+            objects[carrier], motors[carrier] = turntable.prop, turntable.speed_rad_s
+            foot_m = turntable.seat_m(place)
+        _add(spec, name, objects[name], foot_m, place.yaw_rad, name in scene.lying)
     _set_physics(spec)
-    return scene, objects, spec.compile()
+    return Case(scene, objects, motors, spec.compile())
 
 
 def _footprint_m(scene: Scene, name: str) -> tuple[float, float]:
+    if name in scene.riding:
+        return scene.riding[name].prop.half_size_m[:2]
     half_x, half_y, half_z = scene.objects[name].half_size_m
     return (half_z if name in scene.lying else half_x), half_y
 
 
 def _region(scene: Scene, name: str) -> Region:
-    return scene.regions.get(name, OBJECT_REGION if scene.objects[name].cavity is None else CONTAINER_REGION)
+    is_wide = scene.objects[name].cavity is not None or name in scene.riding
+    return scene.regions.get(name, CONTAINER_REGION if is_wide else OBJECT_REGION)
 
 
-def _add(spec: mujoco.MjSpec, name: str, prop: Prop, place: Footprint, lying: bool) -> None:
-    position_m = (place.x_m, place.y_m, prop.half_size_m[0 if lying else 2])
-    body = prop.add_to(spec, name, position_m, place.yaw_rad, fixed=prop.cavity is not None)
+def _add(spec: mujoco.MjSpec, name: str, prop: Prop, foot_m: Vector, yaw_rad: float, lying: bool) -> None:
+    position_m = np.add(foot_m, (0, 0, prop.half_size_m[0 if lying else 2]))
+    body = prop.add_to(spec, name, position_m, yaw_rad, fixed=prop.cavity is not None)
     if lying:
-        body.quat = to_wxyz(from_yaw(place.yaw_rad) @ _ON_ITS_SIDE)
+        body.quat = to_wxyz(from_yaw(yaw_rad) @ _ON_ITS_SIDE)
 
 
 def _set_physics(spec: mujoco.MjSpec) -> None:
     spec.option.timestep = _TIMESTEP_S
+    # The other integrators damp the servos after solving contacts, so a held object slips at each new target.
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     # With the default cone, a held object creeps out of the fingers.
-    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 50
     for geom in spec.geoms:
         if geom.contype or geom.conaffinity:  # stiff, or the pads would sink into a light object
             geom.solref, geom.solimp[:3] = (2 * _TIMESTEP_S, 1), (0.95, 0.99, 0.001)
+            if geom.type == mujoco.mjtGeom.mjGEOM_CYLINDER:  # or a tipped can would roll for ever
+                geom.condim, geom.friction[2] = 6, _ROLLING_FRICTION_M

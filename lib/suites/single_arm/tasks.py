@@ -6,6 +6,7 @@ from lib.sim import props
 from lib.sim.goals import Inside, OnTop, Upright
 from lib.sim.layout import Region
 from lib.sim.props import Prop
+from lib.sim.turntable import Turntable
 from lib.suites.single_arm.scene import Scene, task
 
 _BLOCK_COLOURS = ("red", "green", "blue", "yellow")
@@ -122,6 +123,19 @@ def rubiks_cube_into_bowl(rng: Generator) -> Scene:
         instruction="Put the Rubik's cube into the bowl.",
         objects={"bowl": _bowl(rng), "cube": props.rubiks_cube(rng)},
         goals=(Inside("cube", "bowl"),),
+    )
+
+
+@task
+def block_from_turntable(rng: Generator) -> Scene:
+    """Not one of the paper's: its target moves, so that a slow answer has a cost."""
+    turntable = Turntable(speed_rad_s=rng.choice((-1, 1)) * rng.uniform(0.4, 0.6))
+    return Scene(
+        instruction="Take the block off the turntable, which keeps turning, and put it into the bin.",
+        objects={"bin": _bin(rng), "block": props.block(str(rng.choice(_BLOCK_COLOURS)))},
+        goals=(Inside("block", "bin"),),
+        riding={"block": turntable},
+        distractors=(0, 1),
     )
 
 

@@ -37,21 +37,24 @@ class Truth:
     goals: tuple[Goal, ...]
     items: Items
     hand: Hand
-    nearest_reachable: Callable[[Pose], Pose]
+    arm: Arm  # for its kinematics
 
 
 class SingleArmWorld(PolicyWorld):
     def __init__(self, task: TabletopTask, seed: int) -> None:
-        scene, objects, model = build(task, seed)
+        case = build(task, seed)
+        scene, model = case.scene, case.model
         self.physics = Physics(model, robot.CONTROL_HZ)
         self.arm = Arm(model, self.physics.data)
         self.arm.joints_rad[:] = robot.HOME_RAD
         self.arm.command(np.append(robot.HOME_RAD, 1.0))
         self.physics.refresh()
         self.physics.settle(_SETTLE_STEPS)
+        for motor, control in case.motors.items():
+            self.physics.data.actuator(motor).ctrl = control
 
-        self._items = Items(model, self.physics.data, objects)
-        self._fingers = {model.body(name).id for name in robot.FINGERS}
+        self._items = Items(model, self.physics.data, case.objects)
+        self._fingers = [{model.body(name).id for name in finger} for finger in robot.FINGERS]
         goals = with_exclusions(scene.goals, {name: item.movable for name, item in self._items.items()})
         needed = {name for goal in scene.goals for name in goal.names}
         self._judge = Judge(goals, needed, self._items, model.body(robot.BASE).id, robot.CONTROL_HZ)
@@ -132,11 +135,11 @@ class SingleArmWorld(PolicyWorld):
 
     def truth(self) -> Truth:
         arm, items = self.arm, self._items
-        left, right = (items.touching(finger) for finger in self._fingers)
+        left, right = (items.touching(*finger) for finger in self._fingers)
         squeezing = arm.commanded_opening < arm.opening
         pinched = (item for item in items.values() if item.movable and item.body in left & right)
         held = next(pinched, None) if squeezing else None
-        blocked = bool(items.touching(held.body) - self._fingers if held else left | right)
+        blocked = bool(items.touching(held.body).difference(*self._fingers) if held else left | right)
         pose = Pose(arm.pose.position_m.copy(), arm.pose.rotation.copy())
         hand = Hand(pose, arm.opening, arm.opening_per_s, arm.commanded_opening, held, blocked)
-        return Truth(self._judge.goals, items, hand, arm.nearest)
+        return Truth(self._judge.goals, items, hand, arm)

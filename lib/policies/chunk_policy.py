@@ -1,0 +1,79 @@
+"""An instruction-conditioned action-chunk policy that observes object state."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lib.core.policy import PolicySpec
+from lib.policies import features, network
+from lib.policies.text import Vocabulary
+
+WEIGHTS_DIR = Path(__file__).parent / "weights"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What a weights file says of itself."""
+
+    name: str
+    rate_hz: float
+    run_steps: int
+    terms: list[str]
+    training: dict[str, Any]  # the budget and seeds that made it
+
+
+class ChunkPolicy:
+    """Proposes absolute joint targets, then each gripper (0 or 1). It has no state and no randomness."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray], card: Card) -> None:
+        self.card = card
+        # Rounded at once to the precision of a file, so that saving changes nothing.
+        self._stored = {name: np.asarray(weights[name], np.float16) for name in sorted(weights)}
+        self._weights = {name: value.astype(np.float32) for name, value in self._stored.items()}
+        self._vocabulary = Vocabulary(card.terms)
+        digest = hashlib.sha256(json.dumps(asdict(card)).encode())
+        for value in self._stored.values():
+            digest.update(value.tobytes())
+        version = digest.hexdigest()[:12]
+        self.spec = PolicySpec(
+            card.name, version, features.INPUTS, "joint_position", card.rate_hz, card.run_steps
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ChunkPolicy":
+        return self  # nothing in it ever changes
+
+    def propose(self, observation: Mapping[str, Any], instruction: str) -> np.ndarray:
+        labels = observation["objects"]["labels"]
+        inputs = network.Inputs(
+            robot=features.robot_features(observation)[None],
+            objects=features.object_features(observation)[None],
+            present=np.ones((1, len(labels)), bool),
+            labels=np.array([[self._vocabulary.encode(label) for label in labels]]),
+            instruction=self._vocabulary.encode(instruction)[None],
+        )
+        offsets_rad, logits = network.forward(np, self._weights, inputs, len(observation["gripper"]))
+        return np.column_stack([observation["joints"] + offsets_rad[0], logits[0] > 0])
+
+    def save(self, path: str | Path) -> None:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        arrays: dict[str, Any] = {"card": np.array(json.dumps(asdict(self.card))), **self._stored}
+        with Path(path).open("wb") as file:
+            np.savez_compressed(file, **arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "ChunkPolicy":
+        with np.load(path, allow_pickle=False) as file:
+            weights = {name: file[name] for name in file.files if name != "card"}
+            return cls(weights, Card(**json.loads(str(file["card"]))))
+
+
+@functools.cache
+def shipped(name: str) -> ChunkPolicy:
+    """A policy that comes with the package."""
+    return ChunkPolicy.load(WEIGHTS_DIR / f"{name}.npz")
