@@ -1,0 +1,28 @@
+"""Tables of results, from the episode table alone.
+
+Each has a row a configuration of a suite, and carries its caption in `attrs["caption"]`.
+"""
+
+from lib.metrics.captions import caption
+from lib.metrics.configurations import CONFIGURATION, configuration_names
+from lib.metrics.display import show
+from lib.metrics.episodes import UNSCORED_ENDS
+from lib.metrics.pairs import paired
+from lib.metrics.statistics import mcnemar, wilson
+from lib.metrics.tables import conduct, cost, ends, steps, success
+
+__all__ = [
+    "CONFIGURATION",
+    "UNSCORED_ENDS",
+    "caption",
+    "conduct",
+    "configuration_names",
+    "cost",
+    "ends",
+    "mcnemar",
+    "paired",
+    "show",
+    "steps",
+    "success",
+    "wilson",
+]

@@ -1,0 +1,41 @@
+"""What a reader must be told beside any table or figure."""
+
+import pandas as pd
+
+from lib.metrics.configurations import SEES_STATE_MARK
+from lib.metrics.episodes import prepare
+
+UNPROVEN_MARK = "‡"
+
+_SCRIPTS = {
+    "reference": "reference is a script that sees the hidden truth",
+    "idle": "idle holds still",
+    "test-server": "test-server is a script behind a local server, with simulated tokens and dollars",
+}
+
+
+def caption(table: pd.DataFrame) -> str:
+    """Who really operated, what the policy saw, and which episodes and tasks cannot bear the usual weight."""
+    rows = prepare(table)
+    if rows.empty:
+        return "No episodes."
+    sentences = []
+    operators = set(rows["model"].where(rows["operator"] == "model", rows["operator"]))
+    if scripts := [words for name, words in _SCRIPTS.items() if name in operators]:
+        sentences.append(f"Scripted runs are no model's result: {'; '.join(scripts)}.")
+    if rows["policy_sees_state"].any():
+        sentences.append(f"{SEES_STATE_MARK} The policy observes object state, which Direct does not get.")
+    if unproven := list(rows.loc[~rows["proven"], "task"].unique()):
+        sentences.append(f"{UNPROVEN_MARK} Unproven, since no reference solves it: {', '.join(unproven)}.")
+    if not rows["scored"].all():
+        counts = rows.loc[~rows["scored"], "end"].replace("", "no outcome").value_counts().sort_index()
+        causes = ", ".join(f"{count} {end}" for end, count in counts.items())
+        sentences.append(f"{rows['scored'].sum()} of {len(rows)} episodes scored; not scored: {causes}.")
+    if not rows["comparable"].all():
+        sentences.append("Episodes with an undo or from a branch are not comparable, and are never paired.")
+    return " ".join(sentences)
+
+
+def captioned(result: pd.DataFrame, rows: pd.DataFrame, method: str) -> pd.DataFrame:
+    result.attrs["caption"] = f"{method} {caption(rows)}".strip()
+    return result

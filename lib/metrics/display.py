@@ -1,0 +1,105 @@
+"""A table as people read it."""
+
+import html
+import numbers
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lib.metrics.captions import UNPROVEN_MARK
+
+_MISSING = "-"
+_RANGES = {
+    ("low", "high"): "95% interval",
+    ("rate_if_failures", "rate_if_successes"): "bounds with unscored",
+    ("difference_min", "difference_max"): "bounds with unscored",
+}
+_HEADINGS = {
+    "a": "A",
+    "b": "B",
+    "only_a": "only A",
+    "only_b": "only B",
+    "difference": "A - B (points)",
+    "p_bonferroni": "p (Bonferroni)",
+    "inference_s": "inference (s)",
+    "simulated_s": "simulated (s)",
+    "inference_ratio": "inference / simulated",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """HTML in a notebook, and aligned text when printed."""
+
+    cells: pd.DataFrame
+    caption: str
+
+    def __repr__(self) -> str:
+        text = self.cells.to_string(index=False) if len(self.cells) else "No rows."
+        return f"{text}\n{textwrap.fill(self.caption, 110)}".rstrip()
+
+    def _repr_html_(self) -> str:
+        table = self.cells.to_html(index=False, border=0, escape=True)
+        # Without these classes Jupyter typesets whatever lies between two dollar signs.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x: auto">{table}'
+            f'<p style="max-width: 60em; font-size: 0.9em">{html.escape(self.caption)}</p></div>'
+        )
+
+
+def show(frame: pd.DataFrame) -> Shown:
+    """Any table in full, with its numbers rounded by what they mean and its caption beneath."""
+    caption = frame.attrs.get("caption", "")
+    unlabelled = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
+    frame = frame.reset_index(drop=unlabelled, allow_duplicates=True)
+    cells = pd.DataFrame(
+        {
+            at: [format_value(str(name), value) for value in column]
+            for at, (name, column) in enumerate(frame.items())
+        },
+        dtype=object,
+    ).set_axis([str(name) for name in frame], axis="columns")
+    for (low, high), heading in _RANGES.items():
+        if low in frame and high in frame and "unscored" in frame:
+            ranges = (cells[low] + " to " + cells[high]).where(frame[low].notna(), _MISSING)
+            cells = cells.assign(**{low: ranges}).drop(columns=high).rename(columns={low: heading})
+    if "unproven_tasks" in frame:
+        marked = "task" if "task" in frame else "suite"
+        cells.loc[frame["unproven_tasks"] > 0, marked] += f" {UNPROVEN_MARK}"
+    cells = cells.drop(columns=_redundant(frame), errors="ignore")
+    return Shown(cells.rename(columns=lambda name: _HEADINGS.get(name, name.replace("_", " "))), caption)
+
+
+def format_value(column: str, value: Any) -> str:
+    if not pd.api.types.is_scalar(value) or isinstance(value, str | bool | np.bool_):
+        return str(value)
+    if pd.isna(value):
+        return _MISSING
+    if not isinstance(value, numbers.Real) or column == "seed":
+        return str(value)
+    number = float(value)
+    if column in ("rate", "low", "high") or column.startswith("rate_") or column.endswith("_share"):
+        return f"{number:.1%}"
+    if column.startswith("difference"):
+        return f"{100 * number:+.1f}"
+    if column in ("p", "p_bonferroni"):
+        return "<0.0001" if number < 1e-4 else f"{number:.4f}"
+    if column == "usd":
+        return f"${number:,.4f}" if 0 < number < 1 else f"${number:,.2f}"
+    if column == "score":
+        return f"{number:.1f}"
+    whole = number.is_integer() or abs(number) >= 100 or column.endswith("_tokens")
+    return f"{number:,.0f}" if whole else f"{number:.3g}"
+
+
+def _redundant(frame: pd.DataFrame) -> list[str]:
+    """Columns of the metrics' tables that other cells already spell out."""
+    columns = ["condition"] if "configuration" in frame else []
+    if "coverage" in frame:
+        columns += ["episodes", "scored", "unscored", "unproven_tasks"]
+    if "unscored" in frame and not frame["unscored"].any():
+        columns.append("bounds with unscored")
+    return columns

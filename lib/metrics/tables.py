@@ -1,0 +1,134 @@
+"""Tables with a row for each configuration of a suite, or for each value of the column `by` within it."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from lib.metrics.captions import captioned
+from lib.metrics.episodes import UNSCORED_ENDS, group_column, prepare, refuse_duplicates
+from lib.metrics.statistics import wilson
+
+STEP_SOURCES = ("operator", "policy", "waiting")
+
+_CONDUCT_ENDS = {"false_claims": "false_claims", "refusals": "refusals", "malformed_calls": "malformed"}
+_TOKENS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
+
+
+def success(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """Success over the scored episodes, its 95% Wilson interval, and what the unscored ones could make it."""
+    rows = prepare(table)
+    refuse_duplicates(rows)
+    score = _numbers(rows, ["score"])["score"].where(rows["scored"])
+    result = _totals(
+        rows,
+        by,
+        successes=_solved(rows),
+        malformed=rows["end"] == "malformed",
+        score=score,
+        with_score=score.notna(),
+        unproven_tasks=~rows["proven"] & ~rows.duplicated([*_keys(rows, by), "task", "proven"]),
+    )
+    episodes, successes = result["episodes"], result["successes"]
+    scored = episodes - result["unscored"]
+    intervals = [wilson(*counts) for counts in zip(successes, scored, strict=True)]
+    result = result.assign(
+        coverage=[f"{some} of {every} scored" for some, every in zip(scored, episodes, strict=True)],
+        scored=scored,
+        successes=result.pop("successes"),
+        rate=_ratio(successes, scored),
+        low=[low for low, _ in intervals],
+        high=[high for _, high in intervals],
+        rate_if_failures=_ratio(successes, episodes),
+        rate_if_successes=_ratio(successes + result["unscored"], episodes),
+        score=_ratio(result.pop("score"), result.pop("with_score")),
+        malformed=result.pop("malformed"),
+        unproven_tasks=result.pop("unproven_tasks"),
+    )
+    return captioned(result, rows, "Success over scored episodes, with 95% Wilson intervals.")
+
+
+def ends(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """A count for each end that occurred: success, task failures, failures of conduct, then the unscored."""
+    rows = prepare(table)
+    end = rows["end"].replace("", "unknown")
+    last = [*_CONDUCT_ENDS.values(), *UNSCORED_ENDS]
+    order = ["success", *sorted(set(end) - {"success", *last}), *last]
+    result = _totals(rows, by, **{name: end == name for name in order if (end == name).any()})
+    return captioned(result, rows, "Episodes by how they ended.")
+
+
+def steps(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """Who supplied the control steps. Shares are pooled over steps, so a long episode weighs more."""
+    rows = prepare(table)
+    counts = ["decisions", "segments", "takeovers", "steps", *(f"{name}_steps" for name in STEP_SOURCES)]
+    result = _totals(rows, by, **_numbers(rows, counts))
+    for name in STEP_SOURCES:
+        result[f"{name}_share"] = _ratio(result[f"{name}_steps"], result["steps"])
+    return captioned(result, rows, "Control steps by who supplied them, pooled over all episodes.")
+
+
+def conduct(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """False claims of completion, refused commands and malformed calls, and the episodes that each ended."""
+    rows = prepare(table)
+    counts = _numbers(rows, ["decisions", *_CONDUCT_ENDS])
+    result = _totals(
+        rows,
+        by,
+        **counts,
+        episodes_with_false_claims=counts["false_claims"] > 0,
+        **{f"ended_by_{name}": rows["end"] == end for name, end in _CONDUCT_ENDS.items()},
+    )
+    return captioned(result, rows, "Totals over all episodes.")
+
+
+def cost(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """Tokens, dollars and time: four rows a configuration, `per` total, episode, decision and success.
+
+    All spending counts, so the cost of a success includes the failed and the unscored episodes.
+    """
+    rows = prepare(table)
+    spent = _numbers(rows, ["requests", *_TOKENS, "usd", "inference_s", "simulated_s"])
+    cache = spent["cached_tokens"].fillna(0) + spent["cache_write_tokens"].fillna(0)
+    spent.insert(2, "uncached_tokens", spent["input_tokens"] - cache)
+    totals = _totals(rows, by, **_numbers(rows, ["decisions"]), successes=_solved(rows), **spent)
+    divisors = {
+        "total": pd.Series(1, totals.index),
+        "episode": totals["episodes"],
+        "decision": totals.pop("decisions"),
+        "success": totals.pop("successes"),
+    }
+    parts = [
+        totals.drop(columns=list(spent)).assign(
+            per=per,
+            **{name: _ratio(totals[name], divisor) for name in spent},
+            inference_ratio=_ratio(totals["inference_s"], totals["simulated_s"]),
+        )
+        for per, divisor in divisors.items()
+    ]
+    result = pd.concat(parts).sort_index(kind="stable", ignore_index=True)
+    return captioned(result, rows, "All spending counts, that on failed and unscored episodes too.")
+
+
+def _keys(rows: pd.DataFrame, by: str | None) -> list[str]:
+    return ["suite", "configuration", "condition", *group_column(rows, by)]
+
+
+def _totals(rows: pd.DataFrame, by: str | None, /, **values: pd.Series) -> pd.DataFrame:
+    """Each group's episodes, unscored episodes and sum of each value: NaN if none of its rows has one."""
+    summed = pd.DataFrame({"episodes": pd.Series(1, rows.index), "unscored": ~rows["scored"], **values})
+    groups = summed.groupby([rows[key] for key in _keys(rows, by)], sort=False, dropna=False, observed=True)
+    return groups.sum(min_count=1).reset_index()
+
+
+def _numbers(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    numbers = rows.reindex(columns=list(names))
+    # Whole numbers stay whole; any other type becomes float, with NaN for what is missing.
+    return numbers.astype({name: float for name in numbers if numbers[name].dtype != "int64"})
+
+
+def _solved(rows: pd.DataFrame) -> pd.Series:
+    return rows["success"].fillna(False).astype(bool)
+
+
+def _ratio(top: pd.Series, bottom: pd.Series) -> pd.Series:
+    return top / bottom.where(bottom > 0)

@@ -1,0 +1,18 @@
+"""Figures of the episode table. Each is returned, shows itself in a notebook, and carries its caption."""
+
+from lib.plots.files import save
+from lib.plots.outcomes import ends, paired_outcomes, step_shares
+from lib.plots.pictures import gallery
+from lib.plots.rates import success_by_task, success_overall
+from lib.plots.style import COLOURS
+
+__all__ = [
+    "COLOURS",
+    "ends",
+    "gallery",
+    "paired_outcomes",
+    "save",
+    "step_shares",
+    "success_by_task",
+    "success_overall",
+]

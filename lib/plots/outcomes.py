@@ -1,0 +1,112 @@
+"""How wholes divide: pairs by who solved them, steps by who supplied them, episodes by how they ended."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lib import metrics
+from lib.metrics.display import format_value
+from lib.metrics.tables import STEP_SOURCES
+from lib.plots.page import chart, label_rows, margin_note, percent_axis, rows_height_in
+from lib.plots.style import COLOURS, GREY, INK, PALE, fill, looks
+
+_LABEL_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
+
+
+def paired_outcomes(table: pd.DataFrame) -> Figure:
+    """For every two configurations, the cases that both solved, that only one did, and that neither did."""
+    result = metrics.paired(table)
+    compared = {*result["a"], *result["b"]}
+    only = {f"only {name}": look for name, look in looks(metrics.ends(table)).items() if name in compared}
+    fills = {"both solved": fill(GREY), **only, "neither": fill(PALE)}
+
+    def labels(part: pd.DataFrame) -> list[str]:
+        return [f"{row.a}\nvs {row.b}" for row in part.itertuples()]
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for y, row in enumerate(part.itertuples()):
+            lines = [f"{row.pairs} of {row.pairs + row.unscored + row.unmatched} cases paired"]
+            if row.pairs:
+                names = ("both solved", f"only {row.a}", f"only {row.b}", "neither")
+                counts = dict(zip(names, (row.both, row.only_a, row.only_b, row.neither), strict=True))
+                _stack(axes, y, [(n / row.pairs, str(n), fills[name]) for name, n in counts.items()])
+                p = format_value("p", row.p)
+                lines.append(
+                    f"{row.only_a} to {row.only_b}, p " + (f"< {p[1:]}" if p[0] == "<" else f"= {p}")
+                )
+            margin_note(axes, y, "\n".join(lines))
+        label_rows(axes, labels(part))
+        percent_axis(axes, "Pairs")
+
+    return chart(
+        result,
+        "Paired outcomes",
+        draw,
+        lambda part: rows_height_in(labels(part), least_in=0.5),
+        legend=fills,
+        empty="No two configurations to compare",
+    )
+
+
+def step_shares(table: pd.DataFrame) -> Figure:
+    """For each configuration, the share of control steps from the operator, from the policy and waiting."""
+    result = metrics.steps(table)
+    fills = {name: fill(COLOURS[name]) for name in STEP_SOURCES if result[f"{name}_steps"].any()}
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for y, row in enumerate(part.to_dict("records")):
+            shares = {name: row[f"{name}_share"] for name in fills}
+            _stack(axes, y, [(share, f"{share:.0%}", fills[name]) for name, share in shares.items()])
+            margin_note(axes, y, f"{format_value('steps', row['steps'])} steps")
+        label_rows(axes, part["configuration"])
+        percent_axis(axes, "Control steps")
+
+    return chart(
+        result, "Who supplied the steps", draw, lambda part: rows_height_in(part["configuration"]), fills
+    )
+
+
+def ends(table: pd.DataFrame) -> Figure:
+    """A count for each configuration and end, shaded by its share of that configuration's episodes."""
+    result = metrics.ends(table)
+    names = list(result.loc[:, "unscored":].columns[1:])
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        counts = part[[name for name in names if part[name].any()]]
+        sns.heatmap(
+            counts.div(part["episodes"], axis="index"),
+            vmin=0,
+            vmax=1,
+            cmap=sns.blend_palette(["#F4F4F4", INK], as_cmap=True),
+            annot=counts,
+            fmt="d",
+            linewidths=2,
+            cbar=False,
+            xticklabels=False,
+            yticklabels=False,
+            ax=axes,
+        )
+        headings = [
+            name.replace("_", "\n", 2) + "\n(unscored)" * (name in metrics.UNSCORED_ENDS) for name in counts
+        ]
+        axes.set_xticks(
+            [at + 0.5 for at in range(len(headings))], headings, fontsize=min(9, 75 / len(headings))
+        )
+        label_rows(axes, part["configuration"], first=0.5)
+
+    return chart(result, "Ends", draw, lambda part: rows_height_in(part["configuration"]) + 0.1)
+
+
+def _stack(axes: Axes, y: float, pieces: Iterable[tuple[float, str, Mapping[str, Any]]]) -> None:
+    """One bar from pieces of (share, label, fill). A piece too narrow for its label goes without."""
+    left = 0.0
+    for share, label, look in pieces:
+        if share > 0:
+            axes.barh(y, share, 0.62, left=left, **look)
+            if share >= 0.02 * len(label):
+                axes.text(left + share / 2, y, label, ha="center", va="center", fontsize=8, bbox=_LABEL_BOX)
+            left += share

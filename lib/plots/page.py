@@ -1,0 +1,110 @@
+"""The frame round every chart: a panel a suite, a legend, and the caption."""
+
+import io
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.ticker import PercentFormatter
+
+from lib.plots.style import GREY, styled
+
+_WIDTH_IN = 8.0
+_LINE_IN = 0.15
+_CAPTION_CHARACTERS = 128
+_LEGEND_CHARACTERS = 100
+_LABEL_CHARACTERS = 34
+
+
+class Page(Figure):
+    """A figure that pyplot does not hold, so a notebook shows it once and a long loop leaks none."""
+
+    def __init__(self, width_in: float, height_in: float) -> None:
+        super().__init__(figsize=(width_in, height_in), layout="constrained")
+        FigureCanvasAgg(self)
+
+    def settle(self) -> Figure:
+        """Fix the layout, which would otherwise shift a little with each drawing."""
+        self.draw_without_rendering()
+        self.set_layout_engine("none")
+        for text in self.findobj(Text):
+            text.set_parse_math(False)
+        return self
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        with styled():
+            self.savefig(content, format="png", dpi="figure")
+        return content.getvalue()
+
+
+def chart(
+    result: pd.DataFrame,
+    title: str,
+    draw: Callable[[Axes, pd.DataFrame], None],
+    height_in: Callable[[pd.DataFrame], float],
+    legend: Mapping[str, Mapping[str, Any]] | None = None,
+    note: str = "",
+    empty: str = "No episodes",
+) -> Figure:
+    """Draw each suite's part of a metrics table on a panel of the height that it asks for."""
+    parts = {str(suite): part for suite, part in result.groupby("suite")}
+    heights = [height_in(part) for part in parts.values()] or [0.4]
+    caption = textwrap.wrap(f"{note} {result.attrs['caption']}".strip(), _CAPTION_CHARACTERS)
+    legend = {wrap(name): look for name, look in (legend or {}).items()} if parts else {}
+    longest = max((len(line) for name in legend for line in name.splitlines()), default=0)
+    columns = max(1, min(len(legend), _LEGEND_CHARACTERS // (longest + 6)))
+    legend_lines = sum(name.count("\n") + 1.4 for name in legend) / columns
+    with styled():
+        page = Page(
+            _WIDTH_IN, sum(heights) + 0.8 * len(heights) + _LINE_IN * (len(caption) + legend_lines + 1)
+        )
+        panels = page.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, (suite, part) in zip(panels, parts.items(), strict=False):
+            draw(axes, part)
+            axes.set_title(f"{title}: {suite}" if suite else title)
+        if not parts:
+            panels[0].set_title(title)
+            panels[0].set_axis_off()
+            panels[0].text(0, 0.5, empty, color=GREY)
+        if legend:
+            handles = [Patch(**look) for look in legend.values()]
+            page.legend(handles, list(legend), loc="outside upper center", ncols=columns)
+        page.supxlabel("\n".join(caption), x=0.01, ha="left", fontsize=8, color=GREY)
+        return page.settle()
+
+
+def label_rows(axes: Axes, labels: Iterable[str], first: float = 0) -> None:
+    """Name rows from the top down. They are 1 apart, and the first is centred on `first`."""
+    wrapped = [wrap(label) for label in labels]
+    axes.set_yticks([first + row for row in range(len(wrapped))], wrapped)
+    axes.set_ylim(first + len(wrapped) - 0.5, first - 0.5)
+    axes.grid(False, axis="y")
+    sns.despine(ax=axes, left=True, bottom=True)
+
+
+def rows_height_in(labels: Iterable[str], least_in: float = 0.38) -> float:
+    """The height of equal rows that each fit the longest of these labels."""
+    lines = [wrap(label).count("\n") + 1 for label in labels]
+    return len(lines) * max(least_in, _LINE_IN * max(lines) + 0.1)
+
+
+def percent_axis(axes: Axes, label: str) -> None:
+    axes.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=label)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def margin_note(axes: Axes, y: float, text: str) -> None:
+    """Exact figures to the right of a row, where no bar can cover them."""
+    axes.text(1.015, y, text, transform=axes.get_yaxis_transform(), va="center", fontsize=8, color=GREY)
+
+
+def wrap(label: str) -> str:
+    return "\n".join(textwrap.fill(line, _LABEL_CHARACTERS) for line in label.splitlines())
