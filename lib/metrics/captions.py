@@ -23,16 +23,16 @@ def caption(table: pd.DataFrame) -> str:
     operators = set(rows["model"].where(rows["operator"] == "model", rows["operator"]))
     if scripts := [words for name, words in _SCRIPTS.items() if name in operators]:
         sentences.append(f"Scripted runs are no model's result: {'; '.join(scripts)}.")
-    if rows["policy_sees_state"].any():
-        sentences.append(f"{SEES_STATE_MARK} The policy observes object state, which Direct does not get.")
-    if unproven := list(rows.loc[~rows["proven"], "task"].unique()):
-        sentences.append(f"{UNPROVEN_MARK} Unproven, since no reference solves it: {', '.join(unproven)}.")
     if not rows["scored"].all():
         counts = rows.loc[~rows["scored"], "end"].replace("", "no outcome").value_counts().sort_index()
         causes = ", ".join(f"{count} {end}" for end, count in counts.items())
         sentences.append(f"{rows['scored'].sum()} of {len(rows)} episodes scored; not scored: {causes}.")
     if not rows["comparable"].all():
         sentences.append("Episodes with an undo or from a branch are not comparable, and are never paired.")
+    if rows["policy_sees_state"].any():
+        sentences.append(f"{SEES_STATE_MARK} The policy observes object state, which Direct does not get.")
+    if unproven := list(rows.loc[~rows["proven"], "task"].unique()):
+        sentences.append(f"{UNPROVEN_MARK} Unproven, since no reference solves it: {', '.join(unproven)}.")
     return " ".join(sentences)
 
 

@@ -38,9 +38,10 @@ type _Values = Mapping[str, str]
 # Direct has no policy, the policy alone no latency, and each condition its own prompt. Such differences
 # go without saying, so these columns are compared only among the configurations with the same answer here.
 _COMPARED_WITHIN: dict[str, Callable[[_Values], object]] = {
-    **dict.fromkeys(("prompt_hash", "interface", "gate"), lambda each: (each["condition"], each["operator"])),
+    **dict.fromkeys(("interface", "gate"), lambda each: each["condition"]),
     **dict.fromkeys(("policy", "policy_version"), lambda each: each["condition"] == "direct"),
     **dict.fromkeys(("server", "context", "effort", "service_tier"), lambda each: each["operator"]),
+    "prompt_hash": lambda each: (each["condition"], each["operator"]),
     "latency": lambda each: each["condition"] == "policy",
 }
 

@@ -36,7 +36,7 @@ def paired(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
                 adjusted = min(1.0, each["p"] * tests) if each["pairs"] else math.nan
                 records.append({"suite": suite, "a": a, "b": b, "p_bonferroni": adjusted} | each)
     columns = ["suite", "a", "b", *group, *_COUNTS, *_FIGURES, *(["p_bonferroni"] if group else [])]
-    method = "Cases that both sides scored from the same start; p is the exact two-sided McNemar test's."
+    method = "Cases that both sides scored from the same start; p by the exact two-sided McNemar test."
     return captioned(pd.DataFrame(records, columns=columns), rows, method)
 
 

@@ -62,8 +62,10 @@ def steps(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     rows = prepare(table)
     counts = ["decisions", "segments", "takeovers", "steps", *(f"{name}_steps" for name in STEP_SOURCES)]
     result = _totals(rows, by, **_numbers(rows, counts))
+    # Steps spent waiting use none of the horizon, so `steps` leaves them out.
+    supplied = result[[f"{name}_steps" for name in STEP_SOURCES]].sum(axis="columns")
     for name in STEP_SOURCES:
-        result[f"{name}_share"] = _ratio(result[f"{name}_steps"], result["steps"])
+        result[f"{name}_share"] = _ratio(result[f"{name}_steps"], supplied.clip(lower=result["steps"]))
     return captioned(result, rows, "Control steps by who supplied them, pooled over all episodes.")
 
 

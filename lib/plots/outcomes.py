@@ -1,5 +1,6 @@
 """How wholes divide: pairs by who solved them, steps by who supplied them, episodes by how they ended."""
 
+import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -61,7 +62,8 @@ def step_shares(table: pd.DataFrame) -> Figure:
         for y, row in enumerate(part.to_dict("records")):
             shares = {name: row[f"{name}_share"] for name in fills}
             _stack(axes, y, [(share, f"{share:.0%}", fills[name]) for name, share in shares.items()])
-            margin_note(axes, y, f"{format_value('steps', row['steps'])} steps")
+            waiting = f"\nand {row['waiting_steps']:,.0f} waiting" if row["waiting_steps"] > 0 else ""
+            margin_note(axes, y, f"{format_value('steps', row['steps'])} steps{waiting}")
         label_rows(axes, part["configuration"])
         percent_axis(axes, "Control steps")
 
@@ -81,9 +83,10 @@ def ends(table: pd.DataFrame) -> Figure:
             counts.div(part["episodes"], axis="index"),
             vmin=0,
             vmax=1,
-            cmap=sns.blend_palette(["#F4F4F4", INK], as_cmap=True),
+            cmap=sns.blend_palette(["#F6F6F6", "#909090"], as_cmap=True),
             annot=counts,
             fmt="d",
+            annot_kws={"color": INK},
             linewidths=2,
             cbar=False,
             xticklabels=False,
@@ -91,10 +94,11 @@ def ends(table: pd.DataFrame) -> Figure:
             ax=axes,
         )
         headings = [
-            name.replace("_", "\n", 2) + "\n(unscored)" * (name in metrics.UNSCORED_ENDS) for name in counts
+            textwrap.fill(name.replace("_", " "), 11) + "\n(unscored)" * (name in metrics.UNSCORED_ENDS)
+            for name in counts
         ]
         axes.set_xticks(
-            [at + 0.5 for at in range(len(headings))], headings, fontsize=min(9, 75 / len(headings))
+            [at + 0.5 for at in range(len(headings))], headings, fontsize=min(9, 72 / len(headings))
         )
         label_rows(axes, part["configuration"], first=0.5)
 

@@ -1,6 +1,7 @@
 """The frame round every chart: a panel a suite, a legend, and the caption."""
 
 import io
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -10,10 +11,13 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
+from lib.metrics.captions import UNPROVEN_MARK
+from lib.metrics.configurations import SEES_STATE_MARK
 from lib.plots.style import GREY, styled
 
 _WIDTH_IN = 8.0
@@ -27,7 +31,9 @@ class Page(Figure):
     """A figure that pyplot does not hold, so a notebook shows it once and a long loop leaks none."""
 
     def __init__(self, width_in: float, height_in: float) -> None:
-        super().__init__(figsize=(width_in, height_in), layout="constrained")
+        super().__init__(
+            figsize=(width_in, height_in), layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07)
+        )
         FigureCanvasAgg(self)
 
     def settle(self) -> Figure:
@@ -57,14 +63,14 @@ def chart(
     """Draw each suite's part of a metrics table on a panel of the height that it asks for."""
     parts = {str(suite): part for suite, part in result.groupby("suite")}
     heights = [height_in(part) for part in parts.values()] or [0.4]
-    caption = textwrap.wrap(f"{note} {result.attrs['caption']}".strip(), _CAPTION_CHARACTERS)
+    caption = _caption_lines(result.attrs["caption"], note)
     legend = {wrap(name): look for name, look in (legend or {}).items()} if parts else {}
     longest = max((len(line) for name in legend for line in name.splitlines()), default=0)
     columns = max(1, min(len(legend), _LEGEND_CHARACTERS // (longest + 6)))
     legend_lines = sum(name.count("\n") + 1.4 for name in legend) / columns
     with styled():
         page = Page(
-            _WIDTH_IN, sum(heights) + 0.8 * len(heights) + _LINE_IN * (len(caption) + legend_lines + 1)
+            _WIDTH_IN, sum(heights) + 0.85 * len(heights) + _LINE_IN * (len(caption) + legend_lines + 1)
         )
         panels = page.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (suite, part) in zip(panels, parts.items(), strict=False):
@@ -104,6 +110,14 @@ def percent_axis(axes: Axes, label: str) -> None:
 def margin_note(axes: Axes, y: float, text: str) -> None:
     """Exact figures to the right of a row, where no bar can cover them."""
     axes.text(1.015, y, text, transform=axes.get_yaxis_transform(), va="center", fontsize=8, color=GREY)
+
+
+def _caption_lines(caption: str, note: str) -> list[str]:
+    """Each footnote starts a line, so that its mark is never parted from it."""
+    main, *footnotes = re.split(f" (?=[{SEES_STATE_MARK}{UNPROVEN_MARK}] )", caption)
+    return [
+        line for text in (f"{main} {note}", *footnotes) for line in textwrap.wrap(text, _CAPTION_CHARACTERS)
+    ]
 
 
 def wrap(label: str) -> str:

@@ -63,7 +63,7 @@ def _rate_bar(axes: Axes, y: float, height: float, row: Any, fill: Mapping[str, 
         # The dot shows a rate of zero, which has no bar.
         axes.plot(row.rate, y, "o", ms=4.5, mfc=fill["facecolor"], mec=INK, mew=0.7, clip_on=False)
     if row.unscored:
-        notes.append(row.coverage)
+        notes.append(f"{row.unscored} unscored")
         for bound, marker in ((row.rate_if_failures, ">"), (row.rate_if_successes, "<")):
             axes.plot(bound, y, marker, ms=4.5, mfc="white", mec=INK, mew=0.7, clip_on=False, zorder=1.9)
     if row.malformed:
