@@ -28,4 +28,4 @@ class Vocabulary:
         """A vector of length 1 with an entry a term, or zero if no term is known."""
         bag = np.zeros(len(self.terms), np.float32)
         bag[[self._index[term] for term in terms(text) if term in self._index]] = 1
-        return bag / np.sqrt(max(1.0, bag.sum()), dtype=np.float32)
+        return bag / max(1.0, float(bag.sum())) ** 0.5

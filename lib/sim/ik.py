@@ -56,10 +56,13 @@ class Chain:
         low_rad = np.maximum(self.low_rad, start_rad - max_change_rad)
         high_rad = np.minimum(self.high_rad, start_rad + max_change_rad)
         joints_rad = np.minimum(np.maximum(start_rad, low_rad), high_rad)
-        for iteration in range(_MAX_ITERATIONS + 1):
+        best_m, best_rad = np.inf, joints_rad
+        for _ in range(_MAX_ITERATIONS):
             error_m = self._error_m(joints_rad, target)
             distance_m = length(error_m)
-            if distance_m < _CONVERGED_M or iteration == _MAX_ITERATIONS:
+            if distance_m < best_m:  # against a bound, the iterations need not keep improving
+                best_m, best_rad = distance_m, joints_rad
+            if distance_m < _CONVERGED_M:
                 break
             # The pull towards the posture grows with the move, so a target already reached moves no joint.
             pull_rad = (self._posture_rad - joints_rad) * (_POSTURE_GAIN_PER_M * distance_m)
@@ -72,7 +75,7 @@ class Chain:
             if blocked.any():  # the other joints take over from those at a bound
                 wanted_rad = joints_rad + _least_squares(jacobian * ~blocked, error_m, pull_rad * ~blocked)
             joints_rad = np.minimum(np.maximum(wanted_rad, low_rad), high_rad)
-        return joints_rad, Pose(self._site_pose.position_m.copy(), self._site_pose.rotation.copy())
+        return best_rad, self.pose(best_rad)
 
     def _place(self, joints_rad: np.ndarray) -> None:
         self._data.qpos[self.qpos_index] = joints_rad

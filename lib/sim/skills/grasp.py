@@ -27,6 +27,10 @@ class Gripper:
     max_outward_lean_rad: float  # how far the arm, based at the origin, can point it away from itself
     lean_reach_m: float  # how far from the base it can lean every other way
 
+    def room_m(self, pose: Pose, item: Item) -> float:
+        """The gap between the open fingers and an object; 0 if they would meet."""
+        return float(item.distance_m(pose.position_m + self.outline_m @ pose.rotation.T).min())
+
 
 def choose_grasp(item: Item, others: Sequence[Item], hand: Pose, gripper: Gripper, righting: bool) -> Pose:
     """The grasp with room for the fingers that turns the wrist least.
@@ -39,8 +43,7 @@ def choose_grasp(item: Item, others: Sequence[Item], hand: Pose, gripper: Grippe
     hand_yaw_rad = yaw_rad(hand.rotation)
 
     def cost(rotation: np.ndarray) -> float:
-        points_m = position_m + gripper.outline_m @ rotation.T
-        room_m = min((float(other.distance_m(points_m).min()) for other in others), default=_ROOM_M)
+        room_m = min((gripper.room_m(Pose(position_m, rotation), other) for other in others), default=_ROOM_M)
         yaw = yaw_rad(rotation)
         # The last term keeps the choice from flickering between two equal grasps.
         return 6 * max(0.0, 1 - room_m / _ROOM_M) + 0.7 * abs(yaw) + 0.3 * abs(yaw - hand_yaw_rad)

@@ -16,6 +16,7 @@ from lib.sim.skills.leg import CLOSED, OPEN, Hand, Leg
 
 _ENTRY_MARGIN_M = 0.015
 _TRAVEL_MARGIN_M = 0.03
+_SQUARE_M = 0.013
 _NEIGHBOURHOOD_M = 0.14  # from an object's edge: what is further off cannot touch the open fingers
 _LEAN_DIP_M = 0.03  # how much lower a leaning hand's fingers hang, a radian
 
@@ -41,23 +42,50 @@ class Planner:
         return [self._fetch(item, to_move[item]) for item in nearest_first] or [self._withdraw()]
 
     def _is_next(self, goal: Goal) -> bool:
-        return not goal.holds(self.items) and self._is_ready(goal)
+        return not self._is_done(goal) and self._is_ready(goal)
+
+    def _is_done(self, goal: Goal) -> bool:
+        """It holds, and squarely enough to bear whatever has yet to go on top."""
+        if not goal.holds(self.items):
+            return False
+        if not isinstance(goal, OnTop):
+            return True
+        above = (other for other in self.goals if isinstance(other, OnTop) and other.support == goal.item)
+        overhang_m = length((self.items[goal.item].position_m - self.items[goal.support].position_m)[:2])
+        return overhang_m < _SQUARE_M or all(other.holds(self.items) for other in above)
 
     def _is_ready(self, goal: Goal) -> bool:
         """Nothing is stacked on a support that has yet to be moved itself."""
         if not isinstance(goal, OnTop):
             return True
         beneath = [other for other in self.goals if other.item == goal.support]
-        return all(other.holds(self.items) and self._is_ready(other) for other in beneath)
+        return all(self._is_done(other) and self._is_ready(other) for other in beneath)
 
     def _first_to_move(self, goal: Goal) -> Item:
         """The goal's object, unless something lies on it or in its place."""
         item = self.items[goal.item]
         if isinstance(goal, OnTop):
-            item = self._load(self.items[goal.support], item) or item
+            support = self.items[goal.support]
+            item = support if self._would_bury(goal) else self._load(support, item) or item
         while load := self._load(item):
             item = load
         return item
+
+    def _would_bury(self, goal: OnTop) -> bool:
+        """The base of a stack stands on or against an object that has to go higher up."""
+        base = self.items[goal.support]
+        if not base.movable or any(other.item == base.name for other in self._requests):
+            return False
+        later = (self.items[other.item] for other in self._requests if other.item != goal.item)
+        return any(
+            item.position_m[2] < base.top_m and base.distance_m(item.position_m) < item.radius_m + _SQUARE_M
+            for item in later
+        )
+
+    @property
+    def _requests(self) -> list[Goal]:
+        """The goals that say where an object should be, and not only where it should not."""
+        return [goal for goal in self.goals if not isinstance(goal, Outside)]
 
     def _load(self, support: Item, ignored: Item | None = None) -> Item | None:
         for other in self.items.besides(support):
@@ -66,7 +94,8 @@ class Planner:
                 return other
         return None
 
-    def _fetch(self, item: Item, goal: Goal) -> Leg:
+    def _grasp(self, item: Item, goal: Goal) -> tuple[Pose, list[Item]]:
+        """The best grasp, and the objects that leave the fingers no room for it."""
         neighbours = [
             other
             for other in self.items.besides(item)
@@ -74,7 +103,17 @@ class Planner:
         ]
         righting = isinstance(goal, Upright) and goal.item == item.name
         righting &= length(item.position_m[:2]) < self.gripper.lean_reach_m  # or it is first brought nearer
-        target = choose_grasp(item, neighbours, self.hand.pose, self.gripper, righting)
+        pose = choose_grasp(item, neighbours, self.hand.pose, self.gripper, righting)
+        return pose, [other for other in neighbours if self.gripper.room_m(pose, other) == 0]
+
+    def _fetch(self, item: Item, goal: Goal) -> Leg:
+        target, in_the_way = self._grasp(item, goal)
+        for other in in_the_way:
+            if other.movable and not self._load(other):
+                other_target, hemming_in = self._grasp(other, goal)
+                if not hemming_in:
+                    item, target = other, other_target
+                    break
         hang_m = self.gripper.tip_m + _LEAN_DIP_M * tilt_rad(target.rotation[:, 2])
         misplaced = isinstance(goal, Outside) or goal.item != item.name
         return Leg(
@@ -119,10 +158,13 @@ class Planner:
 
     def _goal_of(self, item: Item) -> Goal | None:
         """The goal that putting this object down can meet now."""
-        for goal in self.goals:
-            if goal.item == item.name and not isinstance(goal, Outside) and self._is_ready(goal):
-                taken = isinstance(goal, OnTop) and self._load(self.items[goal.support], item)
-                return None if taken else goal
+        for goal in self._requests:
+            if goal.item == item.name and self._is_ready(goal):
+                if isinstance(goal, OnTop) and (
+                    self._load(self.items[goal.support], item) or self._would_bury(goal)
+                ):
+                    return None
+                return goal
         return None
 
     def _withdraw(self) -> Leg:

@@ -1,6 +1,9 @@
 """A Franka Panda with a Robotiq gripper, and ten tabletop tasks."""
 
+from functools import partial
+
 from lib.core.suite import Review, Suite
+from lib.policies import shipped
 from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
 from lib.suites.single_arm.control import ACTION_SPACES, WORKSPACE
 from lib.suites.single_arm.reference import reference
@@ -17,12 +20,12 @@ Frame: origin at the arm's base, x forward, y to the robot's left, z up. The tab
 The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers straight \
 down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
 the wrist towards +x by a.
-The pads are 0.022 wide and open to 0.087 apart (gripper x 0.087 is the gap). The tips reach 0.015 beyond \
-the end effector when closed, so keep z above 0.017. The finger linkage begins 0.035 behind it, so take a tall object near its top. \
-Open, the fingers span 0.11 \
-at the tips and 0.15 at the knuckles. They take about 7 steps to close or open fully; a gripper that stays \
-above 0 when commanded 0 is pressing on something.
-Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.78 from its base.
+The pads are 0.022 wide, and gripper x 0.087 is the gap between them. The tips reach 0.015 beyond the end \
+effector when closed, so keep z above 0.017. The finger linkage begins 0.035 behind it, so take a tall \
+object near its top. Open, the fingers span 0.11 at the tips and 0.15 at the knuckles. They take about 7 \
+steps to close or open fully; a gripper that stays above 0 when commanded 0 is pressing on something.
+Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.78 from its base. Near the table, the \
+fingers can point about 0.5 rad away from the base, and 0.8 or more to either side or towards it.
 Cameras: "left" and "right" are fixed on those sides of the robot. "wrist" rides on the gripper; at \
 orientation [1, 0, 0, 0] its image has +x up and +y to the left."""
 
@@ -44,6 +47,7 @@ SUITE = Suite(
     interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
     reference=reference,
     review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
+    policies={"single_arm": partial(shipped, "single_arm")},
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=("objects",),

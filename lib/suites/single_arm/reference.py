@@ -1,5 +1,6 @@
 """The scripted operator. It sees the hidden truth, but answers through the same tools as a model."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from lib.core.errors import Refusal
 from lib.core.interface import Call
 from lib.core.packet import Packet
-from lib.sim.ik import Pose
 from lib.sim.interfaces import MAX_ACCEPT_STEPS, MAX_STEPS, rounded
 from lib.sim.rotations import from_wxyz, length, to_wxyz, turn_between
 from lib.sim.skills.grasp import Gripper
@@ -21,7 +21,6 @@ from lib.suites.single_arm.world import Truth
 
 # A little inside the protocol's limits, which rounding must not cross.
 _STRIDE_M, _STRIDE_RAD = 0.047, 0.3
-_ATTEMPTS = 3
 _NEAR_MISS_M, _NEAR_MISS_RAD = 0.015, 0.15  # a proposal this close is edited, not replaced
 
 _ROBOTIQ = Gripper(
@@ -71,22 +70,20 @@ def _legs(truth: Truth) -> list[Leg]:
 
 def _next_command(truth: Truth, leg: Leg) -> dict[str, Any]:
     """The skill's move, cut back to what this arm would not refuse."""
-    move = advance(leg, truth.hand, _STRIDE_M, _STRIDE_RAD, MAX_STEPS / CONTROL_HZ)
-    holding = {"reason": move.reason, "position": None, "orientation": None}
-    holding |= {"gripper": move.gripper, "steps": MAX_STEPS}
-    target = Pose(WORKSPACE.clamp(move.target.position_m, truth.hand.pose.position_m), move.target.rotation)
-    for _ in range(_ATTEMPTS):
-        command = holding | {
-            "position": rounded(target.position_m),
+    for share in (1, 0.5, 0.25):
+        move = advance(leg, truth.hand, share * _STRIDE_M, share * _STRIDE_RAD, MAX_STEPS / CONTROL_HZ)
+        target = move.target if share == 1 else truth.arm.nearest(move.target)
+        command = {
+            "reason": move.reason,
+            "position": rounded(WORKSPACE.clamp(target.position_m, truth.hand.pose.position_m)),
             "orientation": rounded(to_wxyz(target.rotation)),
+            "gripper": move.gripper,
+            "steps": MAX_STEPS,
         }
-        try:
+        with contextlib.suppress(Refusal):
             truth.arm.plan_move(command)
-        except Refusal:
-            target = truth.arm.nearest(target)
-        else:
             return command
-    return holding
+    return command | {"position": None, "orientation": None}
 
 
 def _as_edit(command: dict[str, Any], proposal: list[Waypoint]) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from lib.sim.rotations import UP, length, to_wxyz
 
 CONTROL_HZ = 25.0
 ARM_JOINTS = tuple(f"joint{number}" for number in range(1, 8))
-HOME_RAD = np.array([0.0, -0.35, 0.0, -2.2, 0.0, 1.85, 0.0])
+HOME_RAD = np.array([0.0, -0.3, 0.0, -2.35, 0.0, 2.05, 0.0])
 BASE = "link0"
 END_EFFECTOR = "end_effector"
 FINGERS = tuple(
@@ -71,7 +71,7 @@ def _template() -> mujoco.MjSpec:
             geom.contype, geom.conaffinity = (0, 0) if geom.parent.name in (BASE, "link1") else (0, 1)
     _add_hand_frame(spec)
     for name, side in (("left", 1), ("right", -1)):
-        _add_camera(spec.worldbody, name, (0.2, side * 0.66, 0.62), (0.49, side * 0.06, 0.06), UP, 46)
+        _add_camera(spec.worldbody, name, (0.2, side * 0.66, 0.62), (0.49, side * 0.06, 0.09), UP, 45)
     return spec
 
 
@@ -110,7 +110,7 @@ def _add_hand_frame(spec: mujoco.MjSpec) -> None:
         name="hand", pos=(0, 0, _END_EFFECTOR_FROM_FLANGE_M), quat=(0, half, -half, 0)
     )
     hand.add_site(name=END_EFFECTOR, group=4)
-    _add_camera(hand, "wrist", (0.075, 0, 0.125), (0.025, 0, 0), np.array([1.0, 0, 0]), 62)
+    _add_camera(hand, "wrist", (0.075, 0, 0.125), (0.035, 0, 0), np.array([1.0, 0, 0]), 62)
 
 
 def _add_camera(
