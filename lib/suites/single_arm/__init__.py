@@ -25,7 +25,7 @@ effector when closed, so keep z above 0.017. The finger linkage begins 0.035 beh
 object near its top. Open, the fingers span 0.11 at the tips and 0.15 at the knuckles. They take about 7 \
 steps to close or open fully; a gripper that stays above 0 when commanded 0 is pressing on something.
 Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.78 from its base. Near the table, the \
-fingers can point about 0.5 rad away from the base, and 0.8 or more to either side or towards it.
+fingers can point about 0.5 rad away from the base, and further to either side or towards it.
 Cameras: "left" and "right" are fixed on those sides of the robot. "wrist" rides on the gripper; at \
 orientation [1, 0, 0, 0] its image has +x up and +y to the left."""
 
