@@ -1,1 +1,40 @@
 """An open laboratory for testing a reasoning model as a robot's policy."""
+
+import importlib
+from typing import Any
+
+# Each name is imported when first used, so `import lib` costs nothing and a report never loads MuJoCo.
+_HOMES = {
+    "run": "lib.study.run",
+    "estimate": "lib.study.estimate",
+    "preview": "lib.study.preview",
+    "check": "lib.study.check",
+    "load": "lib.record.table",
+    "verify": "lib.study.verify",
+    "video": "lib.study.video",
+    "requests": "lib.study.recorded",
+    "parameters": "lib.study.notebook",
+    "require_scored": "lib.study.notebook",
+    "tasks": "lib.suites",
+    "add_task": "lib.suites",
+    "get_suite": "lib.suites",
+    "Call": "lib.core.interface",
+    "Packet": "lib.core.packet",
+    "PolicySpec": "lib.core.policy",
+    "UsageError": "lib.core.errors",
+    "RunError": "lib.core.errors",
+}
+_PACKAGES = ("metrics", "plots", "loopback")
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"lib.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'lib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -22,3 +22,15 @@ class Camera:
         local = (np.asarray(points_m, float) - self.position_m) @ self.axes.T
         depth = np.where(local[..., 2:] > 1e-3, local[..., 2:], np.nan)
         return local[..., :2] / depth * self.focal_px + (self.width_px / 2, self.height_px / 2)
+
+    def ray(self, u: float, v: float) -> np.ndarray:
+        """The unit direction in which a pixel looks."""
+        local = np.array([u - self.width_px / 2, v - self.height_px / 2, self.focal_px])
+        return local @ self.axes / np.linalg.norm(local)
+
+    def describe(self) -> dict[str, object]:
+        """The calibration as a packet gives it."""
+        right, down, forward = self.axes.round(3).tolist()
+        position = self.position_m.round(3).tolist()
+        f = round(self.focal_px, 1)
+        return {"position": position, "f": f, "right": right, "down": down, "forward": forward}

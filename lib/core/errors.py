@@ -16,6 +16,21 @@ class EpisodeError(Exception):
     """A fault of the apparatus (physics, renderer, policy, server): an `error` end, never a failure."""
 
 
+class Halt(Exception):
+    """Stops an episode short of an outcome, with one of the ends `error`, `interrupted` or `over_budget`.
+
+    The same call takes it up again unless it is `final`. With `stops_run`, all other episodes stop too.
+    """
+
+    def __init__(self, end: str, cause: str, *, stops_run: bool = False, final: bool = False) -> None:
+        super().__init__(cause)
+        self.end, self.stops_run, self.final = end, stops_run, final
+
+
+class RunError(RuntimeError):
+    """A run stopped, or left episodes without an outcome. Its folder holds all that was done."""
+
+
 def choose(kind: str, typed: object, known: Iterable[str]) -> str:
     """The known name that was meant, whatever its case or separators, or an error with the nearest."""
     by_spelling = {_plain(name): name for name in known}

@@ -46,3 +46,4 @@ class Call:
 
     tool: str
     arguments: Command | str
+    wait_s: float | None = None  # how long the thinking took, if the operator knows better than a stopwatch

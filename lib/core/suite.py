@@ -40,6 +40,7 @@ class Suite:
     description: str  # for the prompt: the robot, the frame of reference, what an operator should know
     fields: Mapping[str, str]  # all that `World.observe` may hold, with each one's meaning
     cameras: tuple[str, ...]
+    image_size_px: tuple[int, int] = (480, 270)  # width and height in a packet
     conditions: tuple[str, ...]
     interfaces: Mapping[str, tuple[Interface, ...]]  # by condition; the first is the default
     reference: Callable[[Any, Packet], Call]  # (hidden truth, packet); it keeps no memory of its own

@@ -4,9 +4,10 @@ It is written from the API's published rules and shares no code with the client,
 other. Where a rule is uncertain it takes the stricter reading. It does not stream or compact.
 """
 
+from lib.core.tokens import text_tokens
 from lib.loopback.exchange import Exchange, Request
 from lib.loopback.faults import FAULTS
+from lib.loopback.reference import ReferenceAnswers
 from lib.loopback.server import Server
-from lib.loopback.tokens import text_tokens
 
-__all__ = ["FAULTS", "Exchange", "Request", "Server", "text_tokens"]
+__all__ = ["FAULTS", "Exchange", "ReferenceAnswers", "Request", "Server", "text_tokens"]

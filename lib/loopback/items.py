@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lib.core.tokens import text_tokens
 from lib.loopback import shapes
 from lib.loopback.dialects import Dialect
 from lib.loopback.exchange import Rejection
+from lib.loopback.images import url_tokens
 from lib.loopback.memo import Memo
 from lib.loopback.seal import Seal, unseal
-from lib.loopback.tokens import image_tokens, text_tokens
 
 _FRAME_TOKENS = 4  # the role and the delimiters round an item
 _ITEMS: dict[str, type[shapes.Shape]] = {
@@ -135,7 +136,7 @@ class Reader:
                 if part.detail is None and self._dialect.name == "vllm":
                     raise Rejection("Field required: 'detail'.", f"{param}.detail")
                 detail = part.detail or "auto"
-                tokens = image_tokens(part.image_url, detail, f"{param}.image_url")
+                tokens = url_tokens(part.image_url, detail, f"{param}.image_url")
                 marked = part.prompt_cache_breakpoint is not None
                 return Block(hash((part.image_url, detail)), tokens, marked, is_image=True)
         raise AssertionError(part)

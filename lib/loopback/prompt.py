@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from lib.core.tokens import text_tokens
 from lib.loopback.cache import Boundary
 from lib.loopback.dialects import Dialect
 from lib.loopback.items import Item
 from lib.loopback.settings import Settings
-from lib.loopback.tokens import text_tokens
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from functools import lru_cache
 
 from jsonschema import SchemaError
 
+from lib.core.tokens import text_tokens
 from lib.loopback import shapes
 from lib.loopback.dialects import Dialect
 from lib.loopback.exchange import Json, Rejection
 from lib.loopback.prices import MODELS, Model
 from lib.loopback.strict import check_schema
-from lib.loopback.tokens import text_tokens
 
 _TIER_ECHOES = {"auto": "default", "fast": "priority"}
 

@@ -1,4 +1,4 @@
-"""Token counts: exact for images, and an offline approximation for text."""
+"""The tokens of an image, after the resizing that its `detail` asks for."""
 
 import base64
 import io
@@ -7,35 +7,14 @@ import re
 
 from PIL import Image
 
+from lib.core.tokens import image_tokens
 from lib.loopback.exchange import Rejection
 
-# Split as current BPE tokenizers do before merging: a word with one leading mark, up to three digits,
-# a run of marks, white space. No token spans two pieces, which is what makes numbers and JSON dear.
-_PIECES = re.compile(
-    r"(?:[^\r\n\w]|_)?(?P<word>[A-Z]*[a-z]+|[A-Z]+)"
-    r"|\d{1,3}"
-    r"| ?(?P<foreign>[^\x00-\x7f]+)"
-    r"| ?(?P<marks>[!-/:-@\[-`{-~]+)[\r\n]*"
-    r"|\s*[\r\n]+|\s+(?!\S)|\s+|."
-)
 _DATA_URL = re.compile(r"data:image/(?:png|jpeg|webp|gif);base64,")
 _PATCH_PX = 32
 
 
-def text_tokens(text: str) -> int:
-    """About how many tokens a vocabulary of 200,000 would take."""
-    total = 0
-    for piece in _PIECES.finditer(text):
-        if word := piece["word"]:
-            total += max(1, math.ceil((len(word) - 4) / 6))  # words of up to ten letters are mostly whole
-        elif marks := piece["marks"]:
-            total += math.ceil(len(marks) / 3)
-        else:
-            total += len(piece["foreign"] or "") or 1
-    return total
-
-
-def image_tokens(url: str, detail: str, param: str) -> int:
+def url_tokens(url: str, detail: str, param: str) -> int:
     """The tokens of a data URL's image, which must decode in full."""
     width, height = _size(url, param)
     if detail == "low":
@@ -48,7 +27,7 @@ def image_tokens(url: str, detail: str, param: str) -> int:
     patches = _patches(width, height)
     if patches > 30_000:
         raise Rejection(f"The image needs {patches} patches; at most 30000 are allowed.", param)
-    return math.ceil(patches * 6 / 5)
+    return image_tokens(width, height)
 
 
 def _size(url: str, param: str) -> tuple[int, int]:

@@ -1,0 +1,43 @@
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+BIN := $(CURDIR)/.conda/bin
+export PATH := $(BIN):$(PATH)
+# Kernels come from this environment, whatever else the user has installed.
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: run lab test bench setup
+
+run: setup
+	mkdir -p data/runs
+	$(BIN)/papermill notebooks/gripper.ipynb data/runs/gripper.ipynb $(ARGS)
+
+lab: setup
+	$(BIN)/jupyter lab notebooks
+
+test: .conda/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist worksteal tests
+	tests/run_notebooks.sh
+
+bench: setup
+	$(BIN)/python -m bench $(ARGS)
+
+setup: .conda/.ready
+
+.conda/.ready: .conda/.created pyproject.toml
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.conda/.created: environment.yml
+	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda first: https://conda-forge.org/download/"; exit 1; }
+	rm -rf .conda
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create -q -p "$(CURDIR)/.conda" -f environment.yml
+ifeq ($(shell uname),Linux)
+	"$(CONDA)" install -q -y -p "$(CURDIR)/.conda" --override-channels -c conda-forge mesa-llvmpipe libegl libgl libopengl
+endif
+	touch $@
+
+.conda/.test: .conda/.ready
+	$(BIN)/python -m pip install -q -e '.[test]'
+	touch $@

@@ -1,0 +1,93 @@
+"""Which model is asked, where, and with whose key."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from lib.astra.prices import Prices
+from lib.core.errors import UsageError
+
+OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_KEY_ENV = "OPENAI_API_KEY"
+
+
+@dataclass(frozen=True)
+class Server:
+    """It holds the name of the key's variable, never the key, so it may be recorded and sent to workers."""
+
+    url: str = OPENAI_URL
+    key_env: str | None = None
+
+    def __post_init__(self) -> None:
+        parts = urlsplit(self.url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise UsageError("base_url must look like https://host/v1 or http://localhost:8000/v1.")
+        if parts.username or parts.password or parts.query:
+            raise UsageError(
+                "base_url must hold no credentials or query: name the key's variable in api_key_env."
+            )
+        if self.key_env and not re.fullmatch(r"[A-Za-z_]\w{0,63}", self.key_env):
+            raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
+        if self.key_variable and parts.scheme == "http" and not self._is_nearby():
+            raise UsageError(f"A key would cross the internet unencrypted to {self.host}: use https.")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def is_openai(self) -> bool:
+        return self.host == urlsplit(OPENAI_URL).hostname
+
+    @property
+    def is_local(self) -> bool:
+        address = self._address()
+        return address.is_loopback if address else self.host == "localhost"
+
+    @property
+    def name(self) -> str:
+        """For tables. A port on this machine changes from one start of a server or tunnel to the next."""
+        return "localhost" if self.is_local else urlsplit(self.url).netloc
+
+    @property
+    def key_variable(self) -> str | None:
+        return self.key_env or (OPENAI_KEY_ENV if self.is_openai else None)
+
+    def key(self) -> str | None:
+        if not self.key_variable:
+            return None
+        key = os.environ.get(self.key_variable, "").strip()
+        # A variable's name is upper case by custom; anything else may be a key typed in its place.
+        variable = self.key_variable if self.key_variable.isupper() else "the variable that api_key_env names"
+        if not key:
+            raise UsageError(
+                f"No API key: set {variable} in the environment. operator='reference' needs none."
+            )
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UsageError(f"The key in {variable} holds spaces or other characters that no key has.")
+        return key
+
+    def _is_nearby(self) -> bool:
+        address = self._address()
+        return address.is_private if address else "." not in self.host
+
+    def _address(self) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+        try:
+            return ipaddress.ip_address(self.host)
+        except ValueError:
+            return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    server: Server
+    model: str
+    effort: str | None
+    service_tier: str
+    context: str
+    prices: Prices
+    portable: bool  # send only what every Responses server takes
+    max_output_tokens: int
+    timeout_s: float

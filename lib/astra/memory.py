@@ -1,0 +1,91 @@
+"""What is carried across a cut of the history. It is made of what the operator saw and said, and no more."""
+
+import json
+from collections import deque
+
+from lib.astra.wire import Item, user_message
+from lib.core.packet import Packet
+from lib.core.wording import compact
+from lib.record.journal import Event
+
+RECENT_LINES = 5
+EARLIER_LINES = 20
+CALCULATIONS = 3
+LINE_CHARS = 260
+
+
+class Memory:
+    """Follows a journal. Its size is bounded, but for cues that are shown only once."""
+
+    def __init__(self) -> None:
+        self._cues: dict[int, str] = {}
+        self._recent: deque[tuple[int, str]] = deque()
+        self._earlier: list[tuple[int, str]] = []
+        self._calculations: deque[str] = deque(maxlen=CALCULATIONS)
+        self._code = ""
+        self._images: dict[int, dict[str, str]] = {}
+
+    def __call__(self, event: Event) -> None:
+        if event["event"] == "image" and event["name"] != "look":
+            decision = event["decision"]
+            self._images = {each: self._images.get(each, {}) for each in (decision - 1, decision)}
+            self._images[decision][event["name"]] = event["file"]
+        elif event["event"] == "calculation":
+            self._calculations.append(f"{self._code[-LINE_CHARS:]}\n=> {event['output'][:LINE_CHARS]}")
+        elif event["event"] == "call":
+            self._remember(event)
+
+    def items(self, packet: Packet, with_images: bool) -> list[Item]:
+        """The messages that stand in for all history before this packet."""
+        if not packet.decision and not packet.turn:
+            return []
+        sections = {
+            "Your note": packet.note,
+            "Shown only once": "\n".join(f"At decision {when}: {cue}" for when, cue in self._cues.items()),
+            "Your last calculations": "\n".join(self._calculations),
+            "What you did (older decisions are thinned)": "\n".join(
+                line for _, line in (*self._earlier, *self._recent)
+            ),
+            "Result of your last call": packet.result,
+        }
+        text = "\n\n".join(f"{title}:\n{body}" for title, body in sections.items() if body)
+        items = [user_message(f"Earlier messages were replaced by this digest.\n\n{text}")]
+        if with_images and (previous := self._images.get(packet.decision - 1)):
+            items.append(user_message("The images of the previous decision:", previous.values()))
+        return items
+
+    def _remember(self, event: Event) -> None:
+        decision = event["decision"]
+        if cue := event["saw"].get("shown_once"):
+            self._cues[decision] = cue
+        if "refusal" in event:
+            return
+        arguments = json.loads(event["arguments"])
+        if event["tool"] == "calculate":
+            self._code = arguments["code"]
+        if "moved" not in event:
+            return
+        reason = arguments.pop("reason")
+        numbers = {name: value for name, value in arguments.items() if value is not None}
+        head = f"{decision} {event['tool']} ({reason[:120]})"
+        self._recent.append((decision, f"{head} {compact(numbers)}{_proposal_summary(event)}"[:LINE_CHARS]))
+        if len(self._recent) > RECENT_LINES:
+            when, line = self._recent.popleft()
+            self._earlier.append((when, line.partition(") {")[0].removesuffix(")") + ")"))
+        if len(self._earlier) > EARLIER_LINES:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Drop the line that adds least: one that repeats its predecessor, else the most crowded."""
+        lines = self._earlier
+
+        def worth(index: int) -> tuple[bool, int]:
+            is_new = lines[index][1].partition(" ")[2] != lines[index - 1][1].partition(" ")[2]
+            return is_new, lines[index + 1][0] - lines[index - 1][0]
+
+        del lines[min(range(1, len(lines) - 1), key=worth)]
+
+
+def _proposal_summary(event: Event) -> str:
+    ends = {name: rows[-1][1:4] for name, rows in event["saw"].get("proposal", {}).items()}
+    return f"; the proposal led to {compact(ends)}" if ends else ""

@@ -1,0 +1,71 @@
+"""Supply what an episode needs, and record each thing as it happens."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from lib.core.errors import EpisodeError
+from lib.core.interface import Call
+from lib.core.packet import Packet
+from lib.core.policy import Policy
+from lib.episode.machine import Episode, Propose
+from lib.episode.operators import Operator
+from lib.episode.pictures import LazyImages
+from lib.episode.replay import catch_up
+from lib.episode.sandbox import Calculation
+from lib.record.journal import Journal
+from lib.record.rows import Tally
+
+
+class Driver:
+    """Picks an episode up where its journal stands. `checkpoint` raises to stop between two events."""
+
+    def __init__(
+        self,
+        episode: Episode,
+        journal: Journal,
+        policy: Policy | None,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.episode, self.journal, self._policy, self._checkpoint = episode, journal, policy, checkpoint
+        if not catch_up(episode, journal.events()):
+            journal.append(episode.start())
+
+    def next_packet(self) -> Packet | None:
+        """Run until an operator is needed; None once the episode has ended."""
+        while (need := self.episode.need()) is not None:
+            self._checkpoint()
+            if isinstance(need, Propose):
+                assert self._policy, "a condition with proposals has a policy"
+                chunk = self._policy.propose(need.observation, need.instruction)
+                self.journal.append(self.episode.give_proposal(chunk))
+            elif isinstance(need, Calculation):
+                self.journal.append(self.episode.give_calculation(need.run()))
+            else:
+                return self._recording(need)
+        return None
+
+    def give(self, call: Call, wait_s: float) -> None:
+        self.journal.append(self.episode.give_call(call, wait_s))
+
+    def run(self, operator: Operator) -> None:
+        while packet := self.next_packet():
+            asked_at = time.perf_counter()
+            call = operator.answer(packet)
+            if not isinstance(call, Call):
+                raise EpisodeError(f"an operator must answer with a lib.Call; got {type(call).__name__}")
+            self.give(call, time.perf_counter() - asked_at if call.wait_s is None else call.wait_s)
+
+    def conclude(self, tally: Tally) -> None:
+        self.journal.append({"event": "end", "row": tally.row(**self.episode.ending())})
+
+    def _recording(self, packet: Packet) -> Packet:
+        """The packet, with every image that is read kept exactly as it was read."""
+
+        def keep(name: str) -> bytes:
+            image = packet.images[name]
+            place = {"decision": packet.decision, "turn": packet.turn, "name": name}
+            self.journal.append({"event": "image", **place, "file": self.journal.images.put(image)})
+            return image
+
+        return replace(packet, images=LazyImages(tuple(packet.images), keep))

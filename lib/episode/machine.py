@@ -1,0 +1,344 @@
+"""The episode: a state machine with no I/O. It says what it needs, and each thing given returns an event."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+from PIL import Image
+
+from lib.core.errors import EpisodeError, Refusal
+from lib.core.interface import Call
+from lib.core.packet import Packet
+from lib.core.policy import PolicySpec
+from lib.core.world import Motion, Path, PolicyWorld
+from lib.episode import packets, pictures
+from lib.episode.sandbox import Calculation
+from lib.episode.setup import Setup
+from lib.episode.tools import AIDS, LOOK_SCALE, MAX_AIDS, MAX_FALSE_CLAIMS, MAX_REFUSALS, TAKEOVERS
+from lib.record.arrays import decode, encode, fingerprint
+from lib.record.journal import Event
+
+
+@dataclass(frozen=True)
+class Propose:
+    """A request for the policy's next chunk."""
+
+    observation: Mapping[str, Any]
+    instruction: str
+
+
+@dataclass
+class Progress:
+    """With the world's state, all that one decision hands to the next."""
+
+    instruction: str
+    step: int = 0
+    decision: int = 0
+    false_claims: int = 0
+    note: str = ""
+    result: str = ""
+    last_source: str | None = None
+    end: str | None = None
+
+
+@dataclass
+class Deliberation:
+    """What has happened within the open decision."""
+
+    turn: int = 0
+    aids: int = 0
+    refusals: list[str] = field(default_factory=list)
+    owed_s: float = 0.0
+    actions: np.ndarray | None = None
+    paths: dict[str, Path] = field(default_factory=dict)
+    code: str | None = None
+    look: tuple[str, tuple[int, int, int, int]] | None = None
+    packet: Packet | None = None
+
+
+class Episode:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.world = setup.suite.make_world(setup.task, setup.seed)
+        self.briefing = None if setup.condition == "policy" else packets.brief(setup, self.world)
+        self.progress = Progress(self.world.instruction)
+        self.open = Deliberation()
+        self.on_step: Callable[[str], None] | None = None  # told who supplied each control step
+        self.rollout = 0  # another number draws other sensor noise for the policy
+
+    def start(self) -> Event:
+        event = {"event": "start", "fingerprint": fingerprint(self.world.save())}
+        event["instruction"] = self.world.instruction
+        if self.briefing:
+            event |= {"rules": self.briefing.rules, "task": self.briefing.task}
+        return event | self._checkpoint()
+
+    def need(self) -> Packet | Propose | Calculation | None:
+        """What must be given next; None once the episode has ended."""
+        if self.progress.end:
+            return None
+        if self.setup.uses_policy and self.open.actions is None:
+            noise = np.random.default_rng([self.setup.seed, self.progress.step, self.rollout])
+            return Propose(self._driven.sense(self._policy.inputs, noise), self.progress.instruction)
+        packet = self.packet()
+        if self.open.code is not None:
+            variables = {"observation": packet.observation, "proposal": packet.proposal}
+            return Calculation(self.open.code, variables, packets.calibrations(self.setup.suite, self.world))
+        return packet
+
+    def give_proposal(self, chunk: object) -> Event:
+        chunk = _checked_chunk(chunk)
+        actions = self._driven.adapt(chunk, self._policy)
+        event = {"event": "proposal", "chunk": encode(chunk)}
+        if self.setup.condition == "policy":
+            steps = round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz)
+            return event | self._run(self._driven.follow(actions[: max(steps, 1)]), "policy")
+        self.open.actions, self.open.paths = actions, self._driven.preview(actions)
+        return event
+
+    def give_call(self, call: Call, wait_s: float = 0.0) -> Event:
+        """Run an answer that took `wait_s` seconds, or refuse it."""
+        packet = self.packet()
+        # Through text always, so that a call is judged the same when it is replayed from the record.
+        text = call.arguments if isinstance(call.arguments, str) else _as_json(call.arguments)
+        event = {"event": "call", "decision": packet.decision, "turn": packet.turn, "saw": _seen(packet)}
+        event |= {"tool": call.tool, "arguments": text, "wait_s": wait_s}
+        latency = self.setup.latency
+        self.open.owed_s += wait_s if latency == "measured" else latency or 0.0
+        self.open.turn += 1
+        self.open.packet = self.open.look = None
+        refusal = "malformed"
+        try:
+            arguments = self.parse(call.tool, text, packet.allowed)
+            refusal = "refused"
+            event |= self._perform(call.tool, arguments)
+        except Refusal as cause:
+            self._refuse(refusal, cause)
+            event["refusal"] = refusal
+        return event | {"result": self.progress.result}
+
+    def give_calculation(self, output: str) -> Event:
+        self.progress.result = output
+        self.open.code = self.open.packet = None
+        return {"event": "calculation", "output": output}
+
+    def replay(self, event: Event) -> Event:
+        """Give again what a recorded event was given."""
+        if event["event"] == "proposal":
+            return self.give_proposal(decode(event["chunk"]))
+        if event["event"] == "call":
+            return self.give_call(Call(event["tool"], event["arguments"]), event["wait_s"])
+        return self.give_calculation(event["output"])
+
+    def restore(self, event: Event) -> None:
+        """Return to the checkpoint that an event carries."""
+        self.world.restore({name: decode(array) for name, array in event["state"].items()})
+        self.progress, self.open = Progress(**event["progress"]), Deliberation()
+
+    def ending(self) -> dict[str, Any]:
+        """The columns that say how an ended episode went."""
+        outcome = self.world.outcome()
+        return {
+            "end": self.progress.end,
+            "success": bool(outcome.success),
+            "score": float(outcome.score),
+            **outcome.measures,
+        }
+
+    def packet(self) -> Packet:
+        if self.open.packet is None:
+            self.open.packet = self._new_packet()
+        return self.open.packet
+
+    def parse(self, tool: str, text: str, allowed: tuple[str, ...]) -> dict[str, Any]:
+        """A call's checked arguments, or a Refusal."""
+        if tool not in allowed:
+            raise Refusal(f"answer with exactly one call of {', '.join(allowed)}")
+        try:
+            arguments = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"the arguments are not valid JSON ({error})") from None
+        return next(each for each in self.setup.tools if each.name == tool).check(arguments)
+
+    def motion(self, tool: str, arguments: Mapping[str, Any]) -> Motion:
+        """The motion that `accept`, `act` or `edit` asks for, or a Refusal. Nothing has moved yet."""
+        review, actions = self.setup.review, cast(np.ndarray, self.open.actions)
+        if tool == "accept":
+            if arguments["steps"] > len(actions):
+                raise Refusal(f"the proposal has only {len(actions)} steps")
+            return self._driven.follow(actions[: arguments["steps"]])
+        if (
+            review
+            and tool in TAKEOVERS
+            and arguments["execution"] != "failed"
+            and arguments["intent"] != "misaligned"
+        ):
+            raise Refusal("taking over needs execution 'failed' or intent 'misaligned'; otherwise accept")
+        interface = review.edit if review and review.edit and tool == "edit" else self.setup.interface
+        command = {each.name: arguments[each.name] for each in interface.fields}
+        return (
+            self._driven.edit(actions, command)
+            if tool == "edit"
+            else self.world.move(interface.name, command)
+        )
+
+    @property
+    def _driven(self) -> PolicyWorld:
+        return cast(PolicyWorld, self.world)
+
+    @property
+    def _policy(self) -> PolicySpec:
+        return cast(PolicySpec, self.setup.policy)
+
+    def _perform(self, tool: str, arguments: Mapping[str, Any]) -> Event:
+        if tool in AIDS:
+            self._aid(tool, arguments)
+            return {}
+        if tool == "finish":
+            return self._judge_claim()
+        if tool == "rewrite":
+            self.progress.instruction = arguments["instruction"] or self.world.instruction
+            self.progress.decision += 1
+            self.progress.result = "The policy has its new instruction."
+            return {"moved": self._wait()} | self._close_decision()
+        motion = self.motion(tool, arguments)
+        self.progress.decision += 1
+        return self._run(motion, "policy" if tool == "accept" else "operator")
+
+    def _aid(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        if tool == "note":
+            self.progress.note, self.progress.result = arguments["text"], "Noted."
+        elif tool == "calculate":
+            self.open.code, self.progress.result = arguments["code"], ""
+        else:
+            width_px, height_px = self.setup.suite.image_size_px
+            if arguments["u"] > width_px or arguments["v"] > height_px:
+                raise Refusal(f"the pixel must lie within the {width_px}x{height_px} image")
+            box = pictures.look_box(width_px, height_px, arguments["u"], arguments["v"])
+            self.open.look = (arguments["camera"], box)
+            self.progress.result = (
+                f"Pixel (a, b) of this close look is pixel "
+                f"({box[0]} + a/{LOOK_SCALE}, {box[1]} + b/{LOOK_SCALE}) of {arguments['camera']}."
+            )
+        self.open.aids += 1
+
+    def _judge_claim(self) -> Event:
+        if self.world.outcome().success:
+            self.progress.end, self.progress.result = "success", "Complete."
+            return {}
+        self.progress.false_claims += 1
+        self.progress.result = (
+            f"Not complete (false claim {self.progress.false_claims} of {MAX_FALSE_CLAIMS})."
+        )
+        if self.progress.false_claims == MAX_FALSE_CLAIMS:
+            self.progress.end = "false_claims"
+        return {"false_claim": True}
+
+    def _refuse(self, kind: str, cause: Refusal) -> None:
+        self.open.refusals.append(kind)
+        self.progress.result = f"Refused: {cause}"
+        if len(self.open.refusals) == MAX_REFUSALS:
+            mostly_malformed = 2 * self.open.refusals.count("malformed") > MAX_REFUSALS
+            self.progress.end = "malformed" if mostly_malformed else "refusals"
+
+    def _wait(self) -> dict[str, int]:
+        """Charge the decision's latency. It uses none of the horizon, which would only measure the delay."""
+        owed_steps = round(self.open.owed_s * self.setup.suite.control_hz)
+        return (
+            {"waiting": self._advance(self.world.hold(owed_steps), "waiting", owed_steps)}
+            if owed_steps
+            else {}
+        )
+
+    def _run(self, motion: Motion, source: str) -> Event:
+        moved = self._wait()
+        steps_left = self.setup.task.horizon_steps - self.progress.step
+        moved[source] = 0 if self.progress.end else self._advance(motion, source, steps_left)
+        self.progress.step += moved[source]
+        self.progress.last_source, self.progress.result = source, "Done."
+        return {"moved": moved} | self._close_decision()
+
+    def _advance(self, motion: Motion, source: str, most_steps: int) -> int:
+        steps = 0
+        for _ in motion:
+            steps += 1
+            if self.on_step:
+                self.on_step(source)
+            self.progress.end = self.world.outcome().end
+            if self.progress.end or steps == most_steps:
+                break
+        return steps
+
+    def _close_decision(self) -> Event:
+        progress = self.progress
+        if not progress.end and progress.step >= self.setup.task.horizon_steps:
+            progress.end = "out_of_steps"
+        if not progress.end and self.briefing and progress.decision >= self.setup.max_decisions:
+            progress.end = "out_of_decisions"
+        self.open = Deliberation()
+        return self._checkpoint()
+
+    def _checkpoint(self) -> Event:
+        state = {name: encode(array) for name, array in self.world.save().items()}
+        return {"progress": dict(vars(self.progress)), "state": state}
+
+    def _new_packet(self) -> Packet:
+        assert self.briefing, "the policy alone has no packets"
+        setup, progress, asked = self.setup, self.progress, self.open
+        look, turn = asked.look, asked.turn
+
+        def make_image(name: str) -> bytes:
+            if self.open is not asked:
+                raise EpisodeError("a packet's images must be read before it is answered")
+            if look and name == "look":
+                return pictures.jpeg(pictures.close_look(self.world, *look))
+            image = Image.fromarray(self.world.render(name))
+            if setup.review and (camera := self.world.camera(name)):
+                pictures.draw_paths(image, camera, asked.paths, setup.review.max_accept_steps)
+            return pictures.jpeg(image)
+
+        cameras = packets.calibrations(setup.suite, self.world)
+        return Packet(
+            briefing=self.briefing,
+            decision=progress.decision,
+            turn=turn,
+            status={
+                "step": progress.step,
+                "steps_left": setup.task.horizon_steps - progress.step,
+                "decisions_left": setup.max_decisions - progress.decision,
+            },
+            observation=packets.permitted_observation(setup.suite, self.world),
+            cameras={name: camera.describe() for name, camera in cameras.items() if camera.moves},
+            proposal=packets.proposal_rows(asked.paths) or None,
+            last_source=progress.last_source,
+            result=progress.result,
+            shown_once=self.world.shown_once(),
+            note=progress.note,
+            allowed=tuple(
+                each.name for each in setup.tools if asked.aids < MAX_AIDS or each.name not in AIDS
+            ),
+            images=pictures.LazyImages((*setup.suite.cameras, *(["look"] if look else [])), make_image),
+        )
+
+
+def _checked_chunk(chunk: object) -> np.ndarray:
+    try:
+        array = np.array(chunk, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise EpisodeError(f"the policy's chunk is not an array of numbers: {error}") from None
+    if array.ndim != 2 or not array.size:
+        raise EpisodeError(f"the policy's chunk must have shape (actions, values); got {array.shape}")
+    if not np.isfinite(array).all():
+        raise EpisodeError("the policy's chunk holds NaN or infinity")
+    return array
+
+
+def _as_json(arguments: Mapping[str, Any]) -> str:
+    return json.dumps(arguments, separators=(",", ":"), default=lambda array: array.tolist())
+
+
+def _seen(packet: Packet) -> dict[str, Any]:
+    names = ("status", "observation", "cameras", "proposal", "shown_once")
+    return {name: value for name in names if (value := getattr(packet, name))}

@@ -1,0 +1,55 @@
+"""The parts of a packet, gathered from what a world permits."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from lib.core.camera import Camera
+from lib.core.errors import EpisodeError
+from lib.core.packet import Briefing
+from lib.core.suite import Suite
+from lib.core.wording import compact
+from lib.core.world import Path, World
+from lib.episode.setup import Setup
+
+PROPOSAL_STEPS = (1, 3, 5, 10, 15, 25)  # and the last; the picture shows the steps between
+
+
+def calibrations(suite: Suite, world: World) -> dict[str, Camera]:
+    return {name: camera for name in suite.cameras if (camera := world.camera(name)) is not None}
+
+
+def brief(setup: Setup, world: World) -> Briefing:
+    suite = setup.suite
+    width_px, height_px = suite.image_size_px
+    lines = [
+        f"Task: {world.instruction}",
+        f"Complete when: {world.completion_rules}",
+        f"Limits: {setup.task.horizon_steps} steps at {suite.control_hz:g} Hz, "
+        f"{setup.max_decisions} decisions.",
+        f"Images are {width_px}x{height_px}, in this order: {', '.join(suite.cameras)}.",
+    ]
+    if fixed := {
+        name: each.describe() for name, each in calibrations(suite, world).items() if not each.moves
+    }:
+        lines.append(f"Fixed cameras: {compact(fixed)}")
+    return Briefing(setup.rules, "\n".join(lines), setup.tools)
+
+
+def permitted_observation(suite: Suite, world: World) -> dict[str, object]:
+    observation = world.observe()
+    if undeclared := observation.keys() - suite.fields.keys():
+        raise EpisodeError(f"{suite.name} does not permit the fields {sorted(undeclared)} in a packet")
+    return observation
+
+
+def proposal_rows(paths: Mapping[str, Path]) -> dict[str, list[list[float]]]:
+    rows = {}
+    for name, path in paths.items():
+        length = len(path.gripper)
+        steps = np.array([*(step for step in PROPOSAL_STEPS if step < length), length])
+        table = np.column_stack(
+            [path.position_m.round(3), path.orientation_wxyz.round(3), path.gripper.round(2)]
+        )
+        rows[name] = np.column_stack([steps, table[steps - 1]]).tolist()
+    return rows

@@ -1,0 +1,76 @@
+"""The images of a packet: camera frames with the proposal drawn on them, and close looks."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from lib.core.camera import Camera
+from lib.core.world import Path, World
+from lib.episode.tools import LOOK_SCALE
+
+PREFIX_COLOUR = (255, 0, 255)
+BEYOND_COLOUR = (255, 255, 255)
+JPEG_QUALITY = 85
+
+
+class LazyImages(Mapping[str, bytes]):
+    """Each image is made when first read, so that nothing is rendered unless somebody looks."""
+
+    def __init__(self, names: tuple[str, ...], make: Callable[[str], bytes]) -> None:
+        self._names, self._make = names, make
+        self._made: dict[str, bytes] = {}
+
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self._names:
+            raise KeyError(name)
+        if name not in self._made:
+            self._made[name] = self._make(name)
+        return self._made[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def jpeg(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=JPEG_QUALITY)
+    return buffer.getvalue()
+
+
+def draw_paths(image: Image.Image, camera: Camera, paths: Mapping[str, Path], prefix_steps: int) -> None:
+    """Draw each path in place, its first `prefix_steps` steps in one colour and the rest in another."""
+    pen = ImageDraw.Draw(image)
+    for path in paths.values():
+        pixels = camera.project(path.position_m)
+        drawable = (np.abs(pixels) < 1e4).all(axis=1)  # False for NaN too
+        closed = path.gripper < 0.5
+        # Backwards, so that the prefix lies on top.
+        for step, (before, after) in reversed(list(enumerate(pairwise(pixels.tolist()), 1))):
+            if not (drawable[step - 1] and drawable[step]):
+                continue
+            colour = PREFIX_COLOUR if step < prefix_steps else BEYOND_COLOUR
+            pen.line([*before, *after], fill=colour, width=2)
+            if closed[step] != closed[step - 1]:
+                pen.circle(after, 4, fill=colour if closed[step] else None, outline=colour, width=2)
+
+
+def look_box(width_px: int, height_px: int, u: float, v: float) -> tuple[int, int, int, int]:
+    """The part of a packet's image that a look shows: left, top, right, bottom."""
+    width, height = width_px // LOOK_SCALE, height_px // LOOK_SCALE
+    left = min(max(round(u - width / 2), 0), width_px - width)
+    top = min(max(round(v - height / 2), 0), height_px - height)
+    return left, top, left + width, top + height
+
+
+def close_look(world: World, camera: str, box: tuple[int, int, int, int]) -> Image.Image:
+    left, top, right, bottom = (edge * LOOK_SCALE for edge in box)
+    return Image.fromarray(world.render(camera, LOOK_SCALE)[top:bottom, left:right])

@@ -1,0 +1,29 @@
+"""Bring a new Episode to where a record stands."""
+
+from collections.abc import Iterable
+
+from lib.core.errors import EpisodeError
+from lib.episode.machine import Episode
+from lib.record.journal import Event
+
+GIVEN = ("proposal", "call", "calculation")
+
+
+def catch_up(episode: Episode, events: Iterable[Event]) -> bool:
+    """Restore the last checkpoint and give again what followed it. False if the episode has not started."""
+    checkpoint, started = None, False
+    since: list[Event] = []
+    for event in events:
+        if event["event"] == "start":
+            started = True
+            if event["instruction"] != episode.world.instruction:
+                raise EpisodeError("the task is no longer the one that this episode was recorded on")
+        if "state" in event and episode.setup.suite.rewinds:
+            checkpoint, since = event, []
+        elif event["event"] in GIVEN:
+            since.append(event)
+    if checkpoint:
+        episode.restore(checkpoint)
+    for event in since:
+        episode.replay(event)
+    return started

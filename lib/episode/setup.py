@@ -1,0 +1,64 @@
+"""What is fixed before an episode starts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from string import Template
+from typing import Literal
+
+from lib.core.interface import Interface
+from lib.core.policy import PolicySpec
+from lib.core.suite import Review, Suite, Task
+from lib.episode.tools import MAX_AIDS, MAX_REFUSALS, declare_tools, longest_steps
+
+
+def shipped_prompt(name: str) -> str:
+    return files("lib").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    suite: Suite
+    task: Task
+    seed: int
+    condition: str
+    interface_name: str | None = None
+    policy: PolicySpec | None = None
+    prompt: str | None = None  # the text of a prompt file
+    decision_limit: int | None = None
+    latency: float | Literal["measured"] | None = None  # seconds of physics for each answer
+
+    @property
+    def review(self) -> Review | None:
+        return self.suite.review if self.condition == "hybrid" else None
+
+    @property
+    def uses_policy(self) -> bool:
+        return self.condition == "policy" or self.review is not None
+
+    @cached_property
+    def interface(self) -> Interface:
+        offered = self.suite.interfaces[self.condition]
+        return next((each for each in offered if each.name == self.interface_name), offered[0])
+
+    @cached_property
+    def tools(self) -> tuple[Interface, ...]:
+        return declare_tools(self.suite, self.interface, self.review)
+
+    @cached_property
+    def max_decisions(self) -> int:
+        limit = self.decision_limit or self.suite.max_decisions
+        return limit or 2 * self.task.horizon_steps // longest_steps(self.interface)
+
+    @cached_property
+    def rules(self) -> str:
+        paused = "Physics is paused while you think."
+        running = "The world runs on under your last command while you think."
+        return Template(self.prompt or shipped_prompt("rules")).safe_substitute(
+            robot=self.suite.description,
+            fields="\n".join(f"- {name}: {meaning}" for name, meaning in self.suite.fields.items()),
+            condition=shipped_prompt("review" if self.review else "direct"),
+            time=running if self.latency else paused,
+            max_aids=MAX_AIDS,
+            max_refusals=MAX_REFUSALS,
+        )

@@ -1,0 +1,61 @@
+"""The tools that an operator may call."""
+
+from lib.core.fields import Choice, Field, Integer, Number, Text
+from lib.core.interface import Interface
+from lib.core.suite import Review, Suite
+
+AIDS = ("calculate", "look", "note")
+TAKEOVERS = ("act", "edit")
+MAX_AIDS = 8
+MAX_REFUSALS = 5
+MAX_FALSE_CLAIMS = 3
+LOOK_SCALE = 3
+
+REASON = Text("reason", "why, in a few words")
+# Arguments are written in schema order, so the assessment comes before the numbers that it justifies.
+ASSESSMENT = (
+    Choice("execution", "how the last segment went", ("ok", "failed", "uncertain")),
+    Choice("intent", "whether the proposal serves the task", ("aligned", "misaligned", "uncertain")),
+)
+FINISH = Interface("finish", "Claim that the task is complete.", (REASON,))
+NOTE = Interface("note", "Replace your working memory.", (Text("text", "2000 characters at most"),))
+CALCULATE = Interface(
+    "calculate",
+    "Run Python (math, no numpy; nothing is kept between calls); returns what it prints and its last "
+    "expression. Defined: observation, proposal, project(camera, [x,y,z]) -> [u,v], "
+    "locate(camera, u, v, z) -> the point at height z seen at that pixel, "
+    "triangulate([(camera, u, v), ...]) -> the point seen in two or more cameras.",
+    (Text("code", "Python source", 20_000),),
+)
+
+
+def declare_tools(suite: Suite, interface: Interface, review: Review | None) -> tuple[Interface, ...]:
+    """The tools of one condition. `review` is None where no proposal is shown."""
+    lead: tuple[Field, ...] = (*ASSESSMENT, REASON) if review else (REASON,)
+    tools = [Interface("act", interface.meaning, (*lead, *interface.fields))]
+    if review:
+        steps = Integer("steps", "how many", 1, review.max_accept_steps)
+        tools.insert(0, Interface("accept", "Run the first steps of the proposal.", (*lead, steps)))
+        if review.edit:
+            tools.append(Interface("edit", review.edit.meaning, (*lead, *review.edit.fields)))
+        if review.rewrite:
+            subgoal = Text(
+                "instruction", "a subgoal in plain words; null restores the task's", 300, nullable=True
+            )
+            meaning = "Change what the policy is told, and get a new proposal."
+            tools.append(Interface("rewrite", meaning, (*lead, subgoal)))
+    look = Interface(
+        "look",
+        f"See the part of a camera's image around a pixel at full size ({LOOK_SCALE}x the detail).",
+        (
+            Choice("camera", "which", suite.cameras),
+            Number("u", "column of the centre", 0, 4096),
+            Number("v", "row of the centre", 0, 4096),
+        ),
+    )
+    return (*tools, FINISH, CALCULATE, look, NOTE)
+
+
+def longest_steps(interface: Interface) -> int:
+    """The most control steps that one command can last."""
+    return next((f.high for f in interface.fields if f.name == "steps" and isinstance(f, Integer)), 1)

@@ -1,0 +1,92 @@
+"""A run folder: its configuration and its episodes."""
+
+import json
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lib.core.errors import UsageError
+from lib.record.files import write_whole
+from lib.record.journal import Journal, as_line
+from lib.record.rows import Row
+
+FORMAT_VERSION = 1
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.working = self.path / "working"  # locks and other files that matter only while running
+        self._manifest = self.path / "run.json"
+
+    def manifest(self) -> dict[str, Any]:
+        if not self._manifest.is_file():
+            raise UsageError(f"{self.path} is not a run folder: it has no run.json.")
+        try:
+            manifest: dict[str, Any] = json.loads(self._manifest.read_bytes())
+            newer = manifest["format"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{self._manifest} is damaged: {error!r}") from None
+        if newer:
+            raise UsageError(f"{self.path} has format {manifest['format']}; update this package to open it.")
+        return manifest
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Create the folder if need be, and keep any other run out of it."""
+        if self.path.is_file():
+            raise UsageError(f"out must be a folder, but {self.path} is a file.")
+        if not self._manifest.exists() and any(
+            (self.path / name).exists() for name in ("episodes.csv", "episodes")
+        ):
+            raise UsageError(f"{self.path} holds episodes but no run.json. Choose another `out`.")
+        self.working.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.working / "run.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UsageError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another `out`."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def configure(self, configuration: Mapping[str, Any], details: Mapping[str, Any]) -> None:
+        """Record what may not change, refusing by name whatever has, and `details`, which may."""
+        manifest = self.manifest() if self._manifest.exists() else {"configuration": {}}
+        recorded = manifest["configuration"]
+        changes = [
+            f"{name} was {recorded[name]!r} and is now {value!r}"
+            for name, value in configuration.items()
+            if recorded.get(name, value) != value
+        ]
+        if changes:
+            raise UsageError(
+                f"{self.path} was run with another configuration: {'; '.join(changes)}. "
+                "Restore it to continue that run, or choose another `out`."
+            )
+        manifest |= {"format": FORMAT_VERSION, "configuration": recorded | dict(configuration), **details}
+        write_whole(self._manifest, json.dumps(manifest, indent=1, sort_keys=True).encode())
+
+    def journal(self, task: str, seed: int, condition: str, branch: str = "") -> Journal:
+        name = "-".join(filter(None, (task, str(seed), condition, branch)))
+        return Journal(self.path / "episodes" / f"{name}.jsonl")
+
+    def journals(self) -> list[Journal]:
+        self.manifest()
+        return [Journal(path) for path in sorted(self.path.glob("episodes/[!.]*.jsonl"))]
+
+    def plan(self, identity: Row, control_hz: float) -> Journal:
+        """An episode's journal. It exists from the moment it is planned, so no table can leave it out."""
+        journal = self.journal(*(identity[name] for name in ("task", "seed", "condition", "branch")))
+        if not journal.path.exists():
+            journal.path.parent.mkdir(exist_ok=True)
+            plan = {"event": "plan", "id": uuid.uuid4().hex, "identity": identity, "control_hz": control_hz}
+            write_whole(journal.path, as_line(plan), durable=False)
+        return journal

@@ -1,0 +1,91 @@
+"""An episode's row of the table, added up from its events."""
+
+from collections import Counter
+from typing import Any
+
+from lib.record.journal import Event, Journal
+
+type Row = dict[str, Any]
+
+TOKENS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
+COUNTS = (
+    *("steps", "operator_steps", "policy_steps", "waiting_steps", "segments", "decisions", "takeovers"),
+    *("refusals", "malformed_calls", "false_claims", "requests", *TOKENS),
+)
+TEST_SERVER = "test-server"
+
+
+class Tally:
+    """Follows a journal."""
+
+    def __init__(self) -> None:
+        self.identity: Row = {}
+        self.plan_id = ""
+        self._control_hz = 1.0
+        self._counts: Counter[str] = Counter()
+        self._usd = self._unanswered_usd = self._open_usd = self._inference_s = 0.0
+
+    @property
+    def committed_usd(self) -> float:
+        """What counts against the cap: the bill, and every unanswered request at its reservation."""
+        return self._usd + self._unanswered_usd + self._open_usd
+
+    def __call__(self, event: Event) -> None:
+        kind = event["event"]
+        if kind == "plan":
+            self.identity = event["identity"] | {"start": ""}
+            self.plan_id, self._control_hz = event["id"], event["control_hz"]
+        elif kind == "start":
+            self.identity["start"] = event["fingerprint"]
+        elif kind == "call":
+            self._count_call(event)
+        elif kind == "request":
+            self._counts["requests"] += 1
+            self._unanswered_usd += self._open_usd
+            self._open_usd = event["reserved_usd"]
+        elif kind == "reply":
+            self._count_reply(event)
+        for source, steps in event.get("moved", {}).items():
+            self._counts[f"{source}_steps"] += steps
+            if source != "waiting":
+                self._counts.update(steps=steps, segments=1)
+
+    def row(self, **ending: Any) -> Row:
+        return {
+            **self.identity,
+            **{"end": "interrupted", "cause": "", "success": None, "score": None},
+            **{name: self._counts[name] for name in COUNTS},
+            "usd": self._usd,
+            "unanswered_usd": self._unanswered_usd + self._open_usd,
+            "inference_s": round(self._inference_s, 3),
+            "simulated_s": (self._counts["steps"] + self._counts["waiting_steps"]) / self._control_hz,
+            **ending,
+        }
+
+    def _count_call(self, event: Event) -> None:
+        self._inference_s += event["wait_s"]
+        self._counts["decisions"] += "moved" in event
+        self._counts["takeovers"] += "operator" in event.get("moved", {}) and "proposal" in event["saw"]
+        self._counts["refusals"] += event.get("refusal") == "refused"
+        self._counts["malformed_calls"] += event.get("refusal") == "malformed"
+        self._counts["false_claims"] += "false_claim" in event
+
+    def _count_reply(self, event: Event) -> None:
+        if event["usd"] is None:
+            self._unanswered_usd += self._open_usd
+        else:
+            self._usd += event["usd"]
+        self._open_usd = 0.0
+        self._counts.update(event.get("usage", {}))
+        if event.get("test_server") and self.identity["model"]:
+            self.identity["model"] = TEST_SERVER
+
+
+def read_row(journal: Journal) -> Row:
+    """The row as it stands, also for an episode that is running or whose process was killed."""
+    if row := journal.last().get("row"):
+        return dict(row)
+    tally = Tally()
+    for event in journal.events():
+        tally(event)
+    return tally.row(cause="running, or its process was killed" if tally.identity["start"] else "not started")

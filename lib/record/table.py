@@ -1,0 +1,45 @@
+"""The episode table, and its copy for spreadsheets."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from lib.core.errors import UsageError
+from lib.record.files import write_whole
+from lib.record.folder import RunFolder
+from lib.record.rows import TEST_SERVER, Row, read_row
+
+FORMULA_START = r"^(?=\s*[=+\-@])"
+
+
+def folder_table(rows: Iterable[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    if table.empty:
+        raise UsageError("That run folder has no episodes.")
+    table = table.astype({"success": "boolean", "score": float})
+    # Episodes that got no reply were put to the same server as the others.
+    if (table["model"] == TEST_SERVER).any():
+        table.loc[table["model"] != "", "model"] = TEST_SERVER
+    return table.sort_values(["suite", "task", "seed", "condition", "branch"], ignore_index=True)
+
+
+def load(out: str | Path | Iterable[str | Path]) -> pd.DataFrame:
+    """The episode table of one run folder or of several, read from the journals: finished or not."""
+    folders = [out] if isinstance(out, str | os.PathLike) else out
+    tables = [folder_table(map(read_row, RunFolder(folder).journals())) for folder in folders]
+    return pd.concat(tables, ignore_index=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text_columns = [name for name in table if pd.api.types.is_string_dtype(table[name])]
+    quoted = {name: table[name].str.replace(FORMULA_START, "'", regex=True) for name in text_columns}
+    write_whole(path, table.assign(**quoted).to_csv(index=False).encode(errors="replace"))
+
+
+def refresh_table(folder: RunFolder) -> pd.DataFrame:
+    table = load(folder.path)
+    write_csv(table, folder.path / "episodes.csv")
+    return table

@@ -1,0 +1,1 @@
+"""A study: keywords in, episodes run, a table out."""

@@ -1,0 +1,224 @@
+"""A study as checked: everything that can be refused before an episode or a paid call is refused here."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from lib.astra.endpoint import Endpoint
+from lib.core.errors import UsageError, choose
+from lib.core.policy import Policy
+from lib.core.suite import FIRST_TRAINING_SEED, Suite, Task
+from lib.episode.operators import Operator
+from lib.episode.setup import Setup
+from lib.record.arrays import digest
+from lib.record.folder import RunFolder
+from lib.record.rows import Row
+from lib.study import typed
+from lib.study.keywords import Keywords, read_keywords
+from lib.study.model_settings import read_endpoint
+from lib.suites import get_suite
+
+OPERATORS = ("reference", "model", "idle")
+MAX_EPISODES = 100_000
+MAX_PROMPT_BYTES = 200_000
+OPERATOR_COLUMNS = ("model", "server", "effort", "service_tier", "context", "prompt_hash", "latency")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    given: Keywords
+    template: Setup  # of the first episode; the others differ in task, seed and condition
+    tasks: tuple[Task, ...]
+    conditions: tuple[str, ...]
+    seeds: tuple[int, ...]
+    operator: str  # its name in tables
+    own_operator: Operator | None
+    policy: Policy | None
+    endpoint: Endpoint | None
+    max_usd: float
+
+    @property
+    def suite(self) -> Suite:
+        return self.template.suite
+
+    def cases(self) -> list[list[Setup]]:
+        """Each case's conditions, in turn over the tasks, so that a run cut short is still balanced."""
+        return [
+            [replace(self.template, task=task, seed=seed, condition=each) for each in self.conditions]
+            for seed in self.seeds
+            for task in self.tasks
+        ]
+
+    @cached_property
+    def folder(self) -> RunFolder:
+        shared = {name: value for name, value in self._columns.items() if not name.startswith("policy")}
+        shared |= {"max_decisions": self.template.decision_limit, "policy": self._given_policy_version}
+        name = f"{self.suite.name}-{self.operator}-{digest(json.dumps(shared).encode())[:8]}"
+        return RunFolder(self.given.out or Path("data", "runs", re.sub(r"[^\w.-]", "_", name)))
+
+    def configuration(self) -> dict[str, Any]:
+        """What a run folder holds fixed. More tasks, seeds and conditions may be added to it."""
+        fixed = self._columns | {"max_decisions": self.template.decision_limit, "mujoco": version("mujoco")}
+        fixed["interface"] = self.template.interface_name
+        for task in self.tasks:
+            fixed[f"task {task.name}"] = digest(re.sub(r" at 0x\w+", "", repr(task)).encode())
+        return fixed
+
+    def identity(self, setup: Setup) -> Row:
+        """The columns that say which episode a row is."""
+        row = {
+            "suite": self.suite.name,
+            "task": setup.task.name,
+            "seed": setup.seed,
+            "condition": setup.condition,
+        }
+        row |= self._columns | {
+            "interface": "",
+            "branch": "",
+            "comparable": True,
+            "proven": setup.task.proven,
+        }
+        if not setup.uses_policy:
+            row |= {"policy": "", "policy_version": "", "policy_sees_state": False}
+        if setup.condition == "policy":
+            return row | dict.fromkeys((*OPERATOR_COLUMNS, "gate"), "") | {"operator": "none"}
+        return row | {"interface": setup.interface.name}
+
+    @property
+    def _given_policy_version(self) -> str:
+        return self.policy.spec.version if self.policy and self.given.policy else ""
+
+    @cached_property
+    def _columns(self) -> Row:
+        columns: Row = {"suite": self.suite.name, "operator": self.operator, "label": str(self.given.label)}
+        columns |= dict.fromkeys((*OPERATOR_COLUMNS, "gate"), "")
+        columns |= {"prompt_hash": self._prompt_hash(), "latency": str(self.template.latency or "")}
+        if endpoint := self.endpoint:
+            columns |= {
+                "model": endpoint.model,
+                "server": endpoint.server.name,
+                "effort": endpoint.effort or "",
+            }
+            columns |= {"service_tier": endpoint.service_tier, "context": endpoint.context}
+        if self.policy:
+            spec = self.policy.spec
+            sees_state = bool(set(spec.inputs) & set(self.suite.privileged_inputs))
+            columns |= {"policy": spec.name, "policy_version": spec.version, "policy_sees_state": sees_state}
+        return columns
+
+    def _prompt_hash(self) -> str:
+        """Over all the suite's conditions, so that Direct and Hybrid of one study share it."""
+        setups = [replace(self.template, condition=each) for each in self.suite.interfaces]
+        wording = [(each.rules, [(tool.meaning, tool.schema()) for tool in each.tools]) for each in setups]
+        return digest(json.dumps(wording).encode())[:8]
+
+
+def read_design(keywords: dict[str, Any]) -> Design:
+    given = read_keywords(keywords)
+    suite = get_suite(given.suite)
+    tasks = tuple(suite.tasks[name] for name in typed.names("task", given.tasks, suite.tasks))
+    conditions = typed.names("condition", given.conditions, suite.conditions)
+    seeds = typed.seeds(given.seeds)
+    if (count := len(tasks) * len(conditions) * len(seeds)) > MAX_EPISODES:
+        raise UsageError(f"That is {count:,} episodes; a run takes at most {MAX_EPISODES:,}.")
+    operator, own_operator = _read_operator(given.operator)
+    template = Setup(
+        suite=suite,
+        task=tasks[0],
+        seed=seeds[0],
+        condition=conditions[0],
+        interface_name=_read_interface(given.interface, suite, conditions),
+        prompt=None if given.prompt is None else _read_prompt(Path(given.prompt).expanduser()),
+        decision_limit=None
+        if given.max_decisions is None
+        else typed.whole("max_decisions", given.max_decisions, 1, 10**6),
+        latency=_read_latency(given.latency),
+    )
+    needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
+    policy = _read_policy(given.policy, suite, seeds) if needs_policy else None
+    return Design(
+        given=given,
+        template=replace(template, policy=policy.spec if policy else None),
+        tasks=tasks,
+        conditions=conditions,
+        seeds=seeds,
+        operator=operator,
+        own_operator=own_operator,
+        policy=policy,
+        endpoint=read_endpoint(given) if operator == "model" else None,
+        max_usd=typed.number("max_usd", given.max_usd),
+    )
+
+
+def _read_operator(operator: object) -> tuple[str, Operator | None]:
+    if isinstance(operator, str):
+        return choose("operator", operator, OPERATORS), None
+    if isinstance(operator, type) or not isinstance(operator, Operator):
+        raise UsageError(f"operator must be one of {', '.join(OPERATORS)}, or an object with answer(packet).")
+    name = str(getattr(operator, "name", type(operator).__name__))
+    if name.casefold() in (*OPERATORS, "human", "none"):
+        raise UsageError(f"Tables keep the operator name {name!r} for their own; give yours another `name`.")
+    return name, operator
+
+
+def _read_policy(policy: object, suite: Suite, seeds: tuple[int, ...]) -> Policy:
+    if policy is None or isinstance(policy, str):
+        if max(seeds) >= FIRST_TRAINING_SEED:
+            raise UsageError(
+                f"Shipped policies were trained on seeds from {FIRST_TRAINING_SEED:,} up; use lower ones."
+            )
+        return suite.policies[choose("policy", policy or next(iter(suite.policies)), suite.policies)]()
+    if isinstance(policy, type) or not isinstance(policy, Policy):
+        raise UsageError("policy must be a shipped policy's name, or an object with `spec` and propose(...).")
+    spec = policy.spec
+    unknown = [name for name in spec.inputs if name not in suite.policy_inputs]
+    if unknown:
+        raise UsageError(
+            f"{suite.name} has no policy input {unknown[0]!r}; it has {', '.join(suite.policy_inputs)}."
+        )
+    if spec.action_space not in suite.action_spaces:
+        raise UsageError(
+            f"{suite.name} has no action space {spec.action_space!r}; "
+            f"it has {', '.join(suite.action_spaces)}."
+        )
+    typed.number("the policy's rate_hz", spec.rate_hz, 0.1)
+    typed.whole("the policy's run_steps", spec.run_steps, 1, 10_000)
+    return policy
+
+
+def _read_interface(name: str | None, suite: Suite, conditions: tuple[str, ...]) -> str | None:
+    if name is None:
+        return None
+    offered = [
+        suite.interfaces[each] for each in conditions if each in suite.interfaces
+    ] or suite.interfaces.values()
+    name = choose("interface", name, [interface.name for interfaces in offered for interface in interfaces])
+    is_default = all(interfaces[0].name == name for interfaces in suite.interfaces.values())
+    return None if is_default else name
+
+
+def _read_latency(latency: object) -> float | Literal["measured"] | None:
+    if isinstance(latency, str) and latency.strip().casefold() == "measured":
+        return "measured"
+    if latency is None or latency is False:
+        return None
+    seconds = typed.number("latency (seconds, or 'measured')", latency)
+    if seconds > 900:
+        raise UsageError(f"latency is in seconds, 900 at most; got {latency!r}.")
+    return seconds or None
+
+
+def _read_prompt(path: Path) -> str:
+    if not path.is_file() or path.stat().st_size > MAX_PROMPT_BYTES:
+        raise UsageError(f"prompt must name a text file of {MAX_PROMPT_BYTES:,} bytes or less; got {path}.")
+    try:
+        text = path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as that.") from None
+    if not text:
+        raise UsageError(f"The prompt file {path} is empty.")
+    return text

@@ -1,0 +1,98 @@
+"""Run one episode from wherever its journal stands, in this process or on a worker."""
+
+import copy
+import errno
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from lib.astra.endpoint import Endpoint
+from lib.astra.ledger import Ledger
+from lib.core.errors import EpisodeError, Halt, UsageError
+from lib.core.policy import Policy
+from lib.episode.driver import Driver
+from lib.episode.machine import Episode
+from lib.episode.operators import Idle, Operator, Reference
+from lib.episode.setup import Setup
+from lib.record.journal import Journal
+from lib.record.rows import Row, Tally
+
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
+
+@dataclass(frozen=True)
+class Result:
+    row: Row
+    stops_run: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crew:
+    """What all episodes of a run share."""
+
+    operator: str
+    own_operator: Operator | None
+    policy: Policy | None
+    endpoint: Endpoint | None
+    ledger: Ledger
+    # The run goes on while this file exists. Deleting needs no disk space, and every worker sees it.
+    permit: Path
+
+    def run(self, setup: Setup, journal_path: Path) -> Result:
+        if not journal_path.exists():
+            raise UsageError(
+                f"This worker cannot see {journal_path}: `out` must be on a folder that all workers share."
+            )
+        journal, tally = Journal(journal_path), Tally()
+        with journal.writing():
+            if (last := journal.last())["event"] == "end":
+                return Result(last["row"])
+            journal.follow(tally)
+            try:
+                self._drive(setup, journal, tally)
+            except Exception as error:
+                halt = _as_halt(error)
+                if halt.stops_run:
+                    self.permit.unlink(missing_ok=True)
+                row = tally.row(end=halt.end, cause=str(halt))
+                trace = (
+                    {} if isinstance(error, Halt | EpisodeError) else {"traceback": traceback.format_exc()}
+                )
+                # A disk that has just failed may hold an answer aside, which must be the next event.
+                if not isinstance(error, OSError) or not halt.stops_run:
+                    journal.append({"event": "end" if halt.final else "stop", "row": row, **trace})
+                return Result(row, halt.stops_run)
+            return Result(journal.last()["row"])
+
+    def _drive(self, setup: Setup, journal: Journal, tally: Tally) -> None:
+        self._check_permit()
+        episode = Episode(setup)
+        operator = self._operator(episode, journal)
+        driver = Driver(episode, journal, copy.deepcopy(self.policy), self._check_permit)
+        driver.run(operator)
+        driver.conclude(tally)
+
+    def _operator(self, episode: Episode, journal: Journal) -> Operator:
+        if self.endpoint and episode.briefing:
+            from lib.astra.operator import ModelOperator
+
+            return ModelOperator(self.endpoint, journal, self.ledger, self._check_permit)
+        if self.operator == "reference":
+            return Reference(episode.setup.suite.reference, episode.world.truth)
+        return self.own_operator or Idle()
+
+    def _check_permit(self) -> None:
+        if not self.permit.exists():
+            raise Halt("interrupted", "the run was stopped")
+
+
+def _as_halt(error: Exception) -> Halt:
+    if isinstance(error, Halt):
+        return error
+    if isinstance(error, EpisodeError):
+        return Halt("error", str(error))
+    if isinstance(error, UsageError):
+        return Halt("error", str(error), stops_run=True)
+    if isinstance(error, OSError) and error.errno in DISK_ERRORS:
+        return Halt("interrupted", f"the run folder cannot be written: {error}", stops_run=True)
+    return Halt("error", f"{type(error).__name__}: {error}")

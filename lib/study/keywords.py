@@ -1,0 +1,55 @@
+"""The keywords of `lib.run`, and of everything that takes the same ones."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from lib.core.errors import UsageError, choose
+from lib.study.typed import is_blank
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keywords:
+    """As typed; `lib.study.design` checks them. docs/running.md explains each."""
+
+    suite: str = "single_arm"
+    tasks: Any = None
+    conditions: Any = None
+    seeds: Any = (0,)
+    operator: Any = "reference"
+    policy: Any = None
+    interface: str | None = None
+    prompt: str | Path | None = None
+    label: str = ""
+    latency: float | str | None = None
+    max_decisions: int | None = None
+
+    model: str = "gpt-6-astra"
+    effort: str = "xhigh"
+    service_tier: str = "default"
+    context: str = "lean"
+    base_url: str | None = None
+    api_key_env: str | None = None
+    portable: bool | None = None
+    price: Any = None
+    max_usd: float = 25.0
+    max_output_tokens: int = 16_000
+    timeout_s: float = 900.0
+    pilot: str | Path | None = None
+
+    out: str | Path | None = None
+    workers: int = 1
+    scheduler: str | None = None
+    in_flight: int | None = None
+    progress: bool = True
+
+
+NAMES = tuple(field.name for field in fields(Keywords))
+
+
+def read_keywords(given: dict[str, Any]) -> Keywords:
+    """A blank value means the default."""
+    for name in given:
+        if name not in NAMES:
+            raise UsageError(f"Unknown keyword {name!r}. Did you mean {choose('keyword', name, NAMES)!r}?")
+    return Keywords(**{name: value for name, value in given.items() if not is_blank(value)})

@@ -1,0 +1,51 @@
+"""What a study notebook does at its start and its end."""
+
+import ast
+import os
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lib.core.errors import RunError, UsageError, choose
+from lib.study.keywords import NAMES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+INJECTED = "# Parameters\n"  # how papermill opens the cell that it adds
+
+
+def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords of `lib.run` among a notebook's `globals()`. It refuses what papermill only warns about.
+
+    Call it in the cell after the parameters. JupyterLab starts in notebooks/ and papermill where it was
+    called, so this also steps up to the repository, and relative paths mean the same in both.
+    """
+    cells = list(namespace.get("In", ()))
+    for declared, injected in pairwise(cells):
+        if injected.startswith(INJECTED):
+            known = (*_assigned(declared), *NAMES)
+            for name in _assigned(injected):
+                if name not in known:
+                    raise UsageError(
+                        f"Unknown parameter {name!r}. Did you mean {choose('parameter', name, known)!r}?"
+                    )
+    if Path.cwd().name == "notebooks" and Path("../environment.yml").exists():
+        os.chdir("..")
+    return {name: namespace[name] for name in NAMES if name in namespace}
+
+
+def require_scored(table: "pd.DataFrame") -> None:
+    """Fail a notebook, after it has written what it has, if any episode lacks an outcome."""
+    unscored = table[table["success"].isna()]
+    if len(unscored):
+        causes = unscored.groupby("end")["cause"].agg(["size", "first"])
+        lines = [f"{size} {end}, such as: {cause}" for end, size, cause in causes.itertuples()]
+        scored = f"{len(table) - len(unscored)} of {len(table)} episodes are scored."
+        raise RunError("\n".join([scored, *lines, "Running the same call again continues them."]))
+
+
+def _assigned(cell: str) -> list[str]:
+    nodes = ast.walk(ast.parse(cell))
+    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]

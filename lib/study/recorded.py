@@ -1,0 +1,49 @@
+"""Episodes as a run folder holds them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lib.astra.conversation import rebuild_requests
+from lib.core.errors import UsageError, choose
+from lib.core.policy import PolicySpec
+from lib.episode.setup import Setup
+from lib.record.folder import RunFolder
+from lib.record.journal import Journal
+from lib.suites import get_suite
+
+
+def find_journal(out: str | Path, task: str, seed: int, condition: str, branch: str = "") -> Journal:
+    folder = RunFolder(out)
+    journals = {journal.name: journal for journal in folder.journals()}
+    return journals[choose("episode", folder.journal(task, seed, condition, branch).name, journals)]
+
+
+def recorded_setup(journal: Journal) -> Setup:
+    """What the episode was run with. Replaying it needs neither the policy nor the operator."""
+    manifest = RunFolder(journal.path.parent.parent).manifest()
+    configuration, identity = manifest["configuration"], journal.first()["identity"]
+    suite = get_suite(identity["suite"])
+    if identity["task"] not in suite.tasks:
+        raise UsageError(
+            f"{journal.name} is of the task {identity['task']!r}: define it again with lib.add_task."
+        )
+    spec, latency = manifest.get("policy_spec"), identity["latency"]
+    return Setup(
+        suite=suite,
+        task=suite.tasks[identity["task"]],
+        seed=identity["seed"],
+        condition=identity["condition"],
+        interface_name=identity["interface"],
+        policy=PolicySpec(**spec | {"inputs": tuple(spec["inputs"])}) if spec else None,
+        prompt=manifest["prompt"],
+        decision_limit=configuration["max_decisions"],
+        latency="measured" if latency == "measured" else float(latency or 0) or None,
+    )
+
+
+def requests(out: str | Path, task: str, seed: int, condition: str) -> Iterator[dict[str, Any]]:
+    """The body of each request of an episode, as it was sent."""
+    journal = find_journal(out, task, seed, condition)
+    return (json.loads(content) for _, content in rebuild_requests(journal.events(), journal.images))

@@ -1,0 +1,88 @@
+"""`lib.verify`: replay every episode from its seed and its commands, and compare with the record."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lib.astra.conversation import rebuild_requests
+from lib.core.errors import EpisodeError
+from lib.episode.machine import Episode
+from lib.episode.replay import GIVEN
+from lib.record.arrays import decode
+from lib.record.folder import RunFolder
+from lib.record.journal import Event, Journal
+from lib.record.rows import Tally, read_row
+from lib.record.table import folder_table
+from lib.study.recorded import recorded_setup
+
+STATE_TOLERANCE = 1e-9
+COMPARED = ("instruction", "moved", "refusal", "false_claim")
+
+
+def verify(out: str | Path) -> pd.DataFrame:
+    """The episode table, with `verified` (empty if the episode never started) and any `mismatch` in words."""
+    rows = []
+    for journal in RunFolder(out).journals():
+        row = read_row(journal)
+        mismatch = _replay_mismatch(journal) or _request_mismatch(journal) if row["start"] else ""
+        rows.append(row | {"verified": not mismatch if row["start"] else None, "mismatch": mismatch})
+    return folder_table(rows).astype({"verified": "boolean"})
+
+
+def _replay_mismatch(journal: Journal) -> str:
+    episode, tally = Episode(recorded_setup(journal)), Tally()
+    for line, event in enumerate(journal.events(), 1):
+        try:
+            difference = _difference(episode, tally, event)
+        except EpisodeError as error:
+            difference = str(error)
+        if difference:
+            return f"line {line}: {difference}"
+        tally(event)
+    return ""
+
+
+def _difference(episode: Episode, tally: Tally, event: Event) -> str:
+    if event["event"] == "end" and event["row"]["success"] is not None:
+        replayed = tally.row(**episode.ending())
+        return next(
+            (
+                f"{name} differs"
+                for name, value in event["row"].items()
+                if not _same(replayed.get(name), value)
+            ),
+            "",
+        )
+    if event["event"] not in ("start", *GIVEN):
+        return ""
+    if episode.progress.end:
+        return "the replay had already ended"
+    replayed = episode.start() if event["event"] == "start" else episode.replay(event)
+    for name in COMPARED:
+        if replayed.get(name) != event.get(name):
+            return f"{name} differs"
+    for name, array in event.get("state", {}).items():
+        recorded, again = decode(array), decode(replayed["state"][name])
+        if recorded.shape != again.shape or not np.allclose(
+            recorded, again, 0, STATE_TOLERANCE, equal_nan=True
+        ):
+            return "the state differs"
+    return ""
+
+
+def _same(replayed: object, recorded: object) -> bool:
+    if isinstance(replayed, float) and isinstance(recorded, float):
+        return bool(np.isclose(replayed, recorded, equal_nan=True))
+    return replayed == recorded
+
+
+def _request_mismatch(journal: Journal) -> str:
+    try:
+        for number, (event, content) in enumerate(rebuild_requests(journal.events(), journal.images), 1):
+            if hashlib.sha256(content).hexdigest() != event["sha256"]:
+                return f"request {number} is not what was sent"
+    except FileNotFoundError as error:
+        return f"an image is missing: {error.filename}"
+    return ""

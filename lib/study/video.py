@@ -1,0 +1,116 @@
+"""Frames and videos of a recorded episode, rendered by replaying it."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from lib.core.errors import choose
+from lib.episode.machine import Episode
+from lib.episode.replay import GIVEN
+from lib.record.journal import Journal
+from lib.record.rows import read_row
+from lib.study import typed
+from lib.study.recorded import find_journal, recorded_setup
+
+FRAMES_A_SECOND = 12.5
+BANNER_PX = 22
+LAST_FRAME_S = 1.0
+
+
+def video(
+    out: str | Path,
+    task: str,
+    seed: int,
+    condition: str,
+    path: str | Path | None = None,
+    *,
+    branch: str = "",
+    cameras: Sequence[str] | str | None = None,
+) -> Path:
+    """Write an episode as .mp4 or .gif, by default into the run folder, and return the file's path."""
+    journal = find_journal(out, task, seed, condition, branch)
+    target = Path(path) if path else journal.path.parent.parent / "videos" / f"{journal.name}.mp4"
+    kind = choose("kind of video", target.suffix, (".mp4", ".gif"))
+    episode = Episode(recorded_setup(journal))
+    suite = episode.setup.suite
+    shown = typed.names("camera", cameras or (suite.cameras[0], suite.cameras[-1]), suite.cameras)
+    stride = max(1, round(suite.control_hz / FRAMES_A_SECOND))
+    rate_hz = Fraction(suite.control_hz / stride).limit_denominator(100)
+    frames = _frames(journal, episode, shown, stride, round(LAST_FRAME_S * rate_hz))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if kind == ".gif":
+        first = next(frames).quantize(255, dither=Image.Dither.NONE)
+        # One palette lets unchanged pixels be left out of later frames.
+        rest = (frame.quantize(palette=first, dither=Image.Dither.NONE) for frame in frames)
+        first.save(target, save_all=True, append_images=rest, duration=round(1000 / rate_hz), loop=0)
+    else:
+        _write_mp4(target, frames, rate_hz)
+    return target
+
+
+def _frames(
+    journal: Journal, episode: Episode, cameras: Sequence[str], stride: int, held: int
+) -> Iterator[Image.Image]:
+    from lib.plots import COLOURS
+
+    row = read_row(journal)
+    operator = row["model"] or row["operator"]
+    title = row["condition"].title() + ("" if operator == "none" else f" ({operator})")
+    ready: list[Image.Image] = []
+    steps = 0
+
+    def frame(status: str, colour: str) -> Image.Image:
+        views = np.hstack([episode.world.render(camera) for camera in cameras])
+        image = Image.new("RGB", (views.shape[1], views.shape[0] + BANNER_PX))
+        image.paste(Image.fromarray(views), (0, BANNER_PX))
+        pen = ImageDraw.Draw(image)
+        # Every colour is in every frame, as a legend and for a GIF's one palette.
+        for place, source in enumerate(("policy", "operator")):
+            pen.rectangle(
+                (image.width - 8 * place - 8, 0, image.width - 8 * place, BANNER_PX - 1), COLOURS[source]
+            )
+        pen.text((6, 3), f"{title}: {episode.world.instruction}", "white", font_size=13)
+        pen.rectangle((image.width - 150, 0, image.width - 20, BANNER_PX - 1), colour)
+        pen.text(
+            (image.width - 85, 11),
+            status,
+            "white",
+            anchor="mm",
+            font_size=13,
+            stroke_width=1,
+            stroke_fill="black",
+        )
+        return image
+
+    def film(source: str) -> None:
+        nonlocal steps
+        steps += 1
+        if steps % stride == 0:
+            ready.append(frame(source, COLOURS[source]))
+
+    yield frame("start", "black")
+    episode.on_step = film
+    for event in journal.events():
+        if event["event"] in GIVEN:
+            episode.replay(event)
+            yield from ready
+            ready.clear()
+        if "state" in event and episode.setup.suite.rewinds:
+            episode.restore(event)  # on another processor a long replay drifts from the record
+    yield from [frame(row["end"].replace("_", " "), "black")] * held
+
+
+def _write_mp4(target: Path, frames: Iterator[Image.Image], rate_hz: Fraction) -> None:
+    import av
+
+    first = next(frames)
+    with av.open(str(target), "w", options={"movflags": "faststart"}) as container:
+        stream = container.add_stream("libx264", rate=rate_hz, options={"preset": "veryfast"})
+        stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
+        container.mux(stream.encode(av.VideoFrame.from_image(first)))
+        for image in frames:
+            container.mux(stream.encode(av.VideoFrame.from_image(image)))
+        container.mux(stream.encode())

@@ -1,0 +1,18 @@
+import os
+
+import pytest
+
+from lib.suites import MODULES, get_suite
+
+
+@pytest.fixture(autouse=True)
+def no_real_key(monkeypatch):
+    """No test may ever reach a paid server, whatever the developer's shell holds."""
+    for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def slider(monkeypatch):
+    monkeypatch.setitem(MODULES, "slider", "tests.slider")
+    return get_suite("slider")
