@@ -45,7 +45,7 @@ class Leg:
     travel_z_m: float  # and above this, everything
     carry: float  # the gripper on the way
     finish: float  # and on arrival
-    tolerance_m: float = 0.006
+    tolerance_m: float
     drift_m_s: np.ndarray = field(default_factory=lambda: np.zeros(3))  # of a moving target
     drift_rad_s: float = 0.0  # about the vertical
     mends: str = ""  # the mistake that makes this leg necessary, if any

@@ -16,6 +16,7 @@ from lib.sim.skills.leg import CLOSED, OPEN, Hand, Leg
 
 _ENTRY_MARGIN_M = 0.015
 _TRAVEL_MARGIN_M = 0.03
+_EXACT_M, _LOOSE_M = 0.006, 0.012
 _SQUARE_M = 0.013
 _NEIGHBOURHOOD_M = 0.14  # from an object's edge: what is further off cannot touch the open fingers
 _LEAN_DIP_M = 0.03  # how much lower a leaning hand's fingers hang, a radian
@@ -123,6 +124,8 @@ class Planner:
             travel_z_m=self._skyline_m(None) + hang_m + _TRAVEL_MARGIN_M,
             carry=OPEN,
             finish=CLOSED,
+            # A moving target will not wait for an exact approach.
+            tolerance_m=_EXACT_M if item.still else _LOOSE_M,
             drift_m_s=item.velocity_m_s * (1, 1, 0),
             drift_rad_s=float(item.rotation[2] @ item.spin_rad_s),
             mends=f"The {item.prop.name} is in the wrong place." if misplaced else "",
@@ -131,11 +134,11 @@ class Planner:
     def _put(self, item: Item) -> Leg:
         others, pose = self.items.besides(item), self.hand.pose
         goal = self._goal_of(item)
-        tolerance_m, mends = 0.006, ""
+        tolerance_m, mends = _EXACT_M, ""
         if isinstance(goal, Inside):
             container = self.items[goal.container]
             target, where = place.into(container, item, others, pose), f"in the {container.prop.name}"
-            obstacle_m, tolerance_m = container.top_m, 0.012
+            obstacle_m, tolerance_m = container.top_m, _LOOSE_M
         elif isinstance(goal, OnTop):
             support = self.items[goal.support]
             target, where = place.onto(support, item, pose), f"on the {support.prop.name}"
@@ -172,6 +175,7 @@ class Planner:
         target = Pose(np.array([*self.hand.pose.position_m[:2], height_m]), self.hand.pose.rotation)
         return Leg(
             purpose="keep clear",
+            tolerance_m=_EXACT_M,
             target=target,
             entry_z_m=height_m,
             travel_z_m=height_m,
