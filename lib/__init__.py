@@ -8,6 +8,7 @@ _HOMES = {
     "run": "lib.study.run",
     "estimate": "lib.study.estimate",
     "preview": "lib.study.preview",
+    "scenes": "lib.study.scenes",
     "check": "lib.study.check",
     "load": "lib.record.table",
     "verify": "lib.study.verify",

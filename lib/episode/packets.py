@@ -12,7 +12,7 @@ from lib.core.wording import compact
 from lib.core.world import Path, World
 from lib.episode.setup import Setup
 
-PROPOSAL_STEPS = (1, 3, 5, 10, 15, 25)  # and the last; the picture shows the steps between
+PROPOSAL_STEPS = (1, 3, 5, 10, 15, 25)  # and the last, and where the gripper first switches
 
 
 def calibrations(suite: Suite, world: World) -> dict[str, Camera]:
@@ -47,7 +47,8 @@ def proposal_rows(paths: Mapping[str, Path]) -> dict[str, list[list[float]]]:
     rows = {}
     for name, path in paths.items():
         length = len(path.gripper)
-        steps = np.array([*(step for step in PROPOSAL_STEPS if step < length), length])
+        first_switch = np.flatnonzero(np.diff(path.gripper < 0.5))[:1] + 2
+        steps = np.unique([*(step for step in PROPOSAL_STEPS if step < length), *first_switch, length])
         table = np.column_stack(
             [path.position_m.round(3), path.orientation_wxyz.round(3), path.gripper.round(2)]
         )

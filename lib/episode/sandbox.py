@@ -9,7 +9,7 @@ import numpy as np
 from lib.core.camera import Camera
 
 CPU_S = 2.0
-WALL_S = 10.0  # sleeping uses no CPU
+WALL_S = 10.0
 MEMORY_BYTES = 64 * 2**20
 OUTPUT_CHARS = 2000
 
@@ -28,7 +28,9 @@ class Calculation:
 
         printed = monty.CollectString(max_bytes=2**20)
         geometry = {"project": self.project, "locate": self.locate, "triangulate": self.triangulate}
-        limits = monty.ResourceLimits(max_feed_duration_secs=CPU_S, max_memory=MEMORY_BYTES)
+        limits = monty.ResourceLimits(
+            max_feed_duration_secs=CPU_S, max_memory=MEMORY_BYTES, max_total_sleep_secs=CPU_S
+        )
         with monty.Monty(max_processes=1, request_timeout=WALL_S, execution_clock="cpu") as pool:
             try:
                 with pool.checkout(limits=limits) as session:

@@ -42,4 +42,5 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def refresh_table(folder: RunFolder) -> pd.DataFrame:
     table = load(folder.path)
     write_csv(table, folder.path / "episodes.csv")
+    table.attrs["out"] = str(folder.path)
     return table

@@ -20,7 +20,8 @@ def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of `lib.run` among a notebook's `globals()`. It refuses what papermill only warns about.
 
     Call it in the cell after the parameters. JupyterLab starts in notebooks/ and papermill where it was
-    called, so this also steps up to the repository, and relative paths mean the same in both.
+    called, so this also steps up to the repository, and relative paths mean the same in both. Tests
+    set ASTRA_SCRATCH to have them mean a scratch folder.
     """
     cells = list(namespace.get("In", ()))
     for declared, injected in pairwise(cells):
@@ -31,7 +32,9 @@ def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
                     raise UsageError(
                         f"Unknown parameter {name!r}. Did you mean {choose('parameter', name, known)!r}?"
                     )
-    if Path.cwd().name == "notebooks" and Path("../environment.yml").exists():
+    if scratch := os.environ.get("ASTRA_SCRATCH"):
+        os.chdir(scratch)
+    elif Path.cwd().name == "notebooks" and Path("../environment.yml").exists():
         os.chdir("..")
     return {name: namespace[name] for name in NAMES if name in namespace}
 

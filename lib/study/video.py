@@ -108,8 +108,8 @@ def _write_mp4(target: Path, frames: Iterator[Image.Image], rate_hz: Fraction) -
 
     first = next(frames)
     with av.open(str(target), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", rate=rate_hz, options={"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
+        shape = {"width": first.width, "height": first.height, "pix_fmt": "yuv420p"}
+        stream = container.add_stream("libx264", rate_hz, {"preset": "veryfast"}, None, **shape)
         container.mux(stream.encode(av.VideoFrame.from_image(first)))
         for image in frames:
             container.mux(stream.encode(av.VideoFrame.from_image(image)))

@@ -71,7 +71,7 @@ def _template() -> mujoco.MjSpec:
             geom.contype, geom.conaffinity = (0, 0) if geom.parent.name in (BASE, "link1") else (0, 1)
     _add_hand_frame(spec)
     for name, side in (("left", 1), ("right", -1)):
-        _add_camera(spec.worldbody, name, (0.2, side * 0.75, 0.62), (0.52, side * 0.15, 0.06), UP, 41)
+        _add_camera(spec.worldbody, name, (0.2, side * 0.75, 0.62), (0.5, side * 0.15, 0.14), UP, 47)
     return spec
 
 

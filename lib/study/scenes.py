@@ -1,0 +1,18 @@
+"""Pictures of a study's tasks."""
+
+from typing import Any
+
+import numpy as np
+
+from lib.sim.render import check_rendering
+from lib.study.design import read_design
+
+
+def scenes(**keywords: Any) -> dict[str, np.ndarray]:
+    """Each task at the start of its first case, from the suite's first camera, given `lib.run`'s keywords."""
+    design = read_design(keywords)
+    check_rendering()
+    suite = design.suite
+    return {
+        task.name: suite.make_world(task, design.seeds[0]).render(suite.cameras[0]) for task in design.tasks
+    }

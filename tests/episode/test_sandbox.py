@@ -1,0 +1,63 @@
+import ast
+
+import numpy as np
+import pytest
+
+from lib.core.camera import Camera
+from lib.episode import sandbox
+from lib.episode.sandbox import Calculation
+
+CAMERAS = {
+    "above": Camera(480, 270, 100, np.array([0.0, 0, 1]), np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, -1]])),
+    "front": Camera(480, 270, 100, np.array([0.0, -1, 0]), np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])),
+}
+
+
+def run(code):
+    return Calculation(code, {"observation": {"position": [3, 4]}}, CAMERAS).run()
+
+
+def test_it_returns_what_is_printed_and_the_last_value():
+    assert run("import math\nprint('length')\nmath.hypot(*observation['position'])") == "length\n5.0"
+
+
+def test_the_geometry_matches_similar_triangles():
+    # (0.1, 0.25, 0.5) is 0.5 m below one camera and 1.25 m in front of the other.
+    assert run("project('above', [0.1, 0.25, 0.5])") == "[260.0, 85.0]"
+    assert run("locate('above', 260, 85, 0.5)") == "[0.1, 0.25, 0.5]"
+    point = run("triangulate([('above', 260, 85), ('front', 248, 95)])")
+    assert ast.literal_eval(point) == pytest.approx([0.1, 0.25, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("import socket", "No module named"),
+        ("import mujoco", "No module named"),
+        ("import os\nos.environ", "not supported"),
+        ("while True: pass", "time limit"),
+        ("import time\ntime.sleep(60)", "sleep"),
+        ("[0] * 10**9", "memory limit"),
+        ("def broken(:", "Expected"),
+        ("locate('above', 1, 1, 2)", "never reaches"),
+        ("project('side', [0, 0, 0])", "there are: above, front"),
+        ("10**10000", "Error"),
+    ],
+)
+def test_code_that_oversteps_gets_an_error(code, cause, monkeypatch):
+    monkeypatch.setattr(sandbox, "CPU_S", 0.2)
+    monkeypatch.setattr(sandbox, "WALL_S", 2.0)
+    output = run(code)
+    assert output.startswith("Error")
+    assert cause in output
+
+
+def test_files_can_be_neither_read_nor_written(tmp_path):
+    (tmp_path / "truth").write_text("hidden")
+    assert "Permission" in run(f"open('{tmp_path}/truth').read()")
+    assert "Permission" in run(f"open('{tmp_path}/new', 'w').write('x')")
+    assert not (tmp_path / "new").exists()
+
+
+def test_long_output_is_cut():
+    assert run("print('a' * 100000)") == "a" * 2000 + "... (cut)"

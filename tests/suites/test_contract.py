@@ -1,0 +1,166 @@
+"""What every registered task must do. A check runs wherever the suite declares what it needs."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lib.core.interface import Call
+from lib.core.wording import scene_text
+from lib.episode.machine import Episode
+from lib.episode.operators import Idle
+from lib.episode.setup import Setup
+from lib.record.arrays import fingerprint
+from lib.suites import MODULES, get_suite
+
+SEED = 41
+SUITES = [get_suite(name) for name in MODULES]
+SETUPS = [
+    Setup(suite=suite, task=task, seed=SEED, condition="direct")
+    for suite in SUITES
+    for task in suite.tasks.values()
+]
+
+
+def every(setups):
+    return pytest.mark.parametrize("setup", setups, ids=lambda each: f"{each.suite.name}-{each.task.name}")
+
+
+def with_field(name):
+    return every([each for each in SETUPS if name in [field.name for field in each.interface.fields]])
+
+
+def start(setup):
+    return fingerprint(Episode(setup).world.save())
+
+
+def act(episode, **targets):
+    still = Idle().answer(episode.packet())
+    event = episode.give_call(Call("act", still.arguments | targets))
+    assert "refusal" not in event, event["result"]
+    return episode.packet().observation
+
+
+def follow_reference(episode):
+    return episode.give_call(episode.setup.suite.reference(episode.world.truth(), episode.packet()))
+
+
+@pytest.fixture(scope="session")
+def starts_elsewhere():
+    """From another process, which has other hashes and meets the tasks in the opposite order."""
+    script = f"""
+import json
+from lib.record.arrays import fingerprint
+from lib.suites import get_suite
+cases = {[(each.suite.name, each.task.name) for each in reversed(SETUPS)]}
+worlds = (get_suite(suite).make_world(get_suite(suite).tasks[task], {SEED}) for suite, task in cases)
+print(json.dumps({{"/".join(case): fingerprint(world.save()) for case, world in zip(cases, worlds)}}))"""
+    return json.loads(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)
+
+
+@every(SETUPS)
+def test_the_seed_alone_fixes_the_start(setup, starts_elsewhere):
+    before = start(setup)
+    other = Episode(replace(setup, seed=SEED + 1))
+    assert fingerprint(other.world.save()) != before
+    follow_reference(other)
+    assert start(setup) == before == starts_elsewhere[f"{setup.suite.name}/{setup.task.name}"]
+
+
+@every(SETUPS)
+def test_the_scene_is_at_rest_and_unsolved(setup):
+    episode = Episode(setup)
+    before = episode.world.physics.data.xpos.copy()
+    for _ in range(5):
+        act(episode)
+    assert np.abs(episode.world.physics.data.xpos - before).max() < 1e-3
+    assert not episode.world.outcome().success
+    assert episode.progress.end is None
+
+
+@with_field("position")
+def test_commanding_the_observed_pose_moves_nothing(setup):
+    episode = Episode(setup)
+    seen = episode.packet().observation
+    before = episode.world.physics.data.xpos.copy()
+    for _ in range(3):
+        act(
+            episode,
+            **{field.name: seen[field.name] for field in setup.interface.fields if field.name in seen},
+        )
+    assert np.abs(episode.world.physics.data.xpos - before).max() < 2e-3
+
+
+@with_field("gripper")
+def test_open_widens_the_fingers(setup):
+    episode = Episode(setup)
+    data, model = episode.world.physics.data, episode.world.physics.model
+    fingers = [body for body in range(model.nbody) if "pad" in model.body(body).name]
+
+    def span_m(opening):
+        for _ in range(4):
+            seen = act(episode, gripper=opening)
+        assert seen["gripper"] == pytest.approx(opening, abs=0.1)
+        return np.linalg.norm(np.ptp(data.xpos[fingers], axis=0))
+
+    assert span_m(0) + 0.05 < span_m(1)
+
+
+@with_field("gripper")
+def test_a_null_gripper_keeps_carrying(setup):
+    episode = Episode(setup)
+    while not ((held := episode.world.truth().hand.held) and held.bottom_m > 0.02):
+        follow_reference(episode)
+    height_m = held.bottom_m
+    act(episode, position=np.add(episode.packet().observation["position"], (0, 0, 0.03)).tolist())
+    for _ in range(4):
+        act(episode)
+    assert held.bottom_m == pytest.approx(height_m + 0.03, abs=0.01)
+
+
+@every(SETUPS)
+def test_images_are_upright_and_not_blank(setup):
+    world = Episode(setup).world
+    data, model = world.physics.data, world.physics.model
+    for name in setup.suite.cameras:
+        image, camera = world.render(name), world.camera(name)
+        assert image.shape == (*setup.suite.image_size_px[::-1], 3)
+        assert max(image.shape) <= 480
+        assert image.std() > 10
+        assert camera.moves or camera.axes[1, 2] < 0, "down in the image is down in the world"
+    # Taking an object away changes the pixels that the calibration gives for it, not their mirror image.
+    name = setup.suite.cameras[0]
+    camera, before = world.camera(name), world.render(name).astype(int)
+    joint = next(joint for joint in range(model.njnt) if int(model.jnt_type[joint]) == 0)
+    u, v = camera.project(data.xpos[model.jnt_bodyid[joint]])
+    data.qpos[model.jnt_qposadr[joint] + 2] += 50
+    world.physics.refresh()
+    rows, columns = np.nonzero(np.abs(world.render(name) - before).max(axis=2) > 20)
+    assert np.hypot(np.median(columns) - u, np.median(rows) - v) < 15
+
+
+@every(SETUPS)
+def test_no_hidden_truth_is_in_a_packet(setup):
+    """Objects stand elsewhere under another seed, so whatever stays the same cannot tell where they are."""
+
+    def text(seed):
+        episode = Episode(replace(setup, seed=seed))
+        episode.world.truth = None
+        packet = episode.packet()
+        assert packet.observation.keys() == setup.suite.fields.keys()
+        task = packet.briefing.task.replace(episode.world.instruction, "")
+        return packet.briefing.rules + task + scene_text(packet)
+
+    assert text(SEED) == text(SEED + 1)
+
+
+@every([each for each in SETUPS if each.suite.rewinds])
+def test_a_restored_state_continues_identically(setup):
+    episode = Episode(setup)
+    events = [follow_reference(episode) for _ in range(14) if not episode.progress.end]
+    fresh = Episode(setup)
+    fresh.restore(events[-5])
+    assert [fresh.replay(event) for event in events[-4:]] == events[-4:]
