@@ -3,6 +3,7 @@ import os
 import pytest
 
 from lib.suites import MODULES, get_suite
+from tests.paid import lab  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,14 @@
 """One episode's conversation with a model. Its state comes from the journal, so it resumes as it was."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
 
 from lib.astra import wire
 from lib.astra.endpoint import Endpoint
 from lib.astra.memory import Memory
-from lib.astra.transport import Reaction
+from lib.astra.replies import Reaction
+from lib.astra.sizes import Size, measure
+from lib.astra.transcript import Transcript
 from lib.astra.wire import Item
 from lib.core.errors import Halt
 from lib.core.interface import Call
@@ -21,37 +22,11 @@ LEAN_CONTEXT_TOKENS = 18_000
 # However long the opening is, this much history gathers between cuts.
 LEAST_HISTORY_TOKENS = 6_000
 MAX_OUTPUT_TOKENS = 128_000
-IMAGE_TOKENS_AT_MOST = 1_600  # at 480 px, with room for other vendors' ways of counting
-FRAMING_TOKENS = 500
 
 
-@dataclass
-class Transcript:
-    """The last request, from the changes that `request` events record."""
-
-    options: Item
-    items: list[Item]
-
-    def apply(self, event: Event) -> None:
-        self.options = self.options | event["options"]
-        self.items = self.items[: event["keep"]] + event["add"]
-
-    def change_to(self, other: "Transcript") -> Event:
-        pairs = zip(self.items, other.items, strict=False)
-        keep = next(
-            (i for i, (old, new) in enumerate(pairs) if old != new), min(len(self.items), len(other.items))
-        )
-        options = {name: value for name, value in other.options.items() if self.options.get(name) != value}
-        return {"options": options, "keep": keep, "add": other.items[keep:]}
-
-
-def rebuild_requests(events: Iterable[Event], images: ImageStore) -> Iterator[tuple[Event, bytes]]:
-    """Each `request` event with the bytes that were sent."""
-    transcript = Transcript({}, [])
-    for event in events:
-        if event["event"] == "request":
-            transcript.apply(event)
-            yield event, wire.encode(transcript.options, transcript.items, images.get)
+def lean_limit(tokens_after_cut: int) -> int:
+    """The size past which a lean history is cut again."""
+    return max(LEAN_CONTEXT_TOKENS, tokens_after_cut + LEAST_HISTORY_TOKENS)
 
 
 class Conversation:
@@ -60,14 +35,14 @@ class Conversation:
     def __init__(self, endpoint: Endpoint, images: ImageStore) -> None:
         self._endpoint, self._images = endpoint, images
         self._memory = Memory()
-        self.sent = Transcript({}, [])
-        self.tiers = {endpoint.service_tier}
+        self.sent = Transcript()
         self._cache_key = ""
         self._asked: list[int] | None = None  # the decision and turn of the last request
         self._reply: Event | None = None  # to the last request
         self._calls_since = 0  # since that request
         self._own_call = False  # the last call was the one in that reply
-        self._tokens = 0  # of the last request and its answer
+        self._too_few_tokens = 0  # the output cap that cut off an answer to the open question
+        self._size = Size()  # of the last request and its answer
         self._tokens_after_cut = 0
 
     def __call__(self, event: Event) -> None:
@@ -77,18 +52,18 @@ class Conversation:
         elif event["event"] == "request":
             if event["keep"] < len(self.sent.items):
                 self._tokens_after_cut = 0
-            self.sent.apply(event)
+            self.sent = self.sent.changed(event)
             self._asked, self._reply, self._calls_since = [event["decision"], event["turn"]], None, 0
-            self._tokens = event["input_tokens_at_most"]
+            self._size = Size(event["input_tokens_at_most"], event["input_tokens_likely"])
         elif event["event"] == "reply":
             self._hear(event)
+        elif event["event"] == "undo":  # what was sent may tell of a path that no longer stands
+            self._asked, self._reply, self._own_call = None, None, False
         elif event["event"] == "call":
-            said = self._said()
+            said, made = self._said(), (event["tool"], event["arguments"])
+            self._own_call = said is not None and (said.tool, said.arguments) == made
             self._calls_since += 1
-            self._own_call = said is not None and (said.tool, said.arguments) == (
-                event["tool"],
-                event["arguments"],
-            )
+            self._too_few_tokens = 0
 
     @property
     def reaction(self) -> Reaction | None:
@@ -105,48 +80,45 @@ class Conversation:
 
     def next_request(self, packet: Packet) -> Transcript:
         endpoint = self._endpoint
-        cap = endpoint.max_output_tokens
-        if self._is_open(packet):
+        if self._too_few_tokens >= MAX_OUTPUT_TOKENS:
+            raise Halt("error", f"no answer within {MAX_OUTPUT_TOKENS} output tokens", final=True)
+        cap = min(max(endpoint.max_output_tokens, 2 * self._too_few_tokens), MAX_OUTPUT_TOKENS)
+        opening = wire.opening(packet.briefing, endpoint.portable)
+        if self.sent.items[: len(opening)] != opening:  # the first request, or `portable` has changed
+            items = self._cut(packet)
+        elif self._is_open(packet):
             items = self._mended(packet)
-            cap = max(cap, self.sent.options["max_output_tokens"])
-            if self.reaction is Reaction.RAISE_OUTPUT_CAP:
-                if cap >= MAX_OUTPUT_TOKENS:
-                    raise Halt("error", f"no answer within {cap} output tokens", final=True)
-                cap = min(2 * cap, MAX_OUTPUT_TOKENS)
         elif self._calls_since == 1 and self._own_call and not self._is_due_for_cut(packet):
             items = self._continued(packet)
         else:
             items = self._cut(packet)
-        return Transcript(
-            wire.options(endpoint, packet.briefing.tools, packet.allowed, cap, self._cache_key), items
-        )
+        options = wire.options(endpoint, packet.briefing.tools, packet.allowed, cap, self._cache_key)
+        return Transcript(options, items)
 
-    def input_tokens_at_most(self, request: Transcript) -> int:
-        """A token is at least a byte, and the server has counted what it has seen."""
+    def size_of(self, request: Transcript) -> Size:
+        """What the server has counted, and what is new to it; or all of it afresh, if that is less."""
         change = self.sent.change_to(request)
-        if self.sent.items and change["keep"] == len(self.sent.items):
-            known, unseen = self._tokens, [item for item in change["add"] if item.get("type") != "reasoning"]
-            unseen.append(change["options"])
-        else:
-            is_cut = all(item.get("type") != "reasoning" for item in request.items)
-            known, unseen = 0 if is_cut else self._tokens, [*request.items, request.options]
-        if request == self.sent:
-            return known
-        return (
-            known + FRAMING_TOKENS + len(json.dumps(unseen)) + IMAGE_TOKENS_AT_MOST * wire.image_count(unseen)
-        )
+        seen = Counter(json.dumps(item) for item in self.sent.items[change["keep"] :])
+        added = Counter(json.dumps(item) for item in change["add"] if item.get("type") != "reasoning")
+        new = [*map(json.loads, (added - seen).elements()), *filter(None, [change["options"]])]
+        size = self._size.plus(measure(new, self._images.get)) if new else self._size
+        if seen and all(item.get("type") != "reasoning" for item in request.items):
+            afresh = measure([*request.items, request.options], self._images.get)
+            return Size(*map(min, size, afresh))
+        return size
 
     def _hear(self, event: Event) -> None:
-        self._reply = event
-        if "service_tier" in event:
-            self.tiers.add(event["service_tier"])
+        self._reply, cap = event, self.sent.options["max_output_tokens"]
+        is_used = event["reaction"] == Reaction.USE
         if usage := event.get("usage"):
-            replayed = usage["output_tokens"] if event["reaction"] == Reaction.USE else 0
-            self._tokens = usage["input_tokens"] + replayed
-        elif event["reaction"] == Reaction.USE:
-            self._tokens += len(json.dumps(event["output"]))
-        if event["reaction"] == Reaction.USE:
-            self._tokens_after_cut = self._tokens_after_cut or self._tokens
+            counted = usage["input_tokens"] + is_used * usage["output_tokens"]
+            self._size = Size(counted, counted)
+        elif is_used:
+            self._size = self._size.plus(Size(at_most=cap))
+        if is_used:
+            self._tokens_after_cut = self._tokens_after_cut or self._size.likely
+        elif event["reaction"] == Reaction.RAISE_OUTPUT_CAP:
+            self._too_few_tokens = cap
 
     def _said(self) -> Call | None:
         if self._reply and self._reply["reaction"] == Reaction.USE:
@@ -157,8 +129,8 @@ class Conversation:
         return self._asked == [packet.decision, packet.turn] and not self._calls_since
 
     def _is_due_for_cut(self, packet: Packet) -> bool:
-        limit = max(LEAN_CONTEXT_TOKENS, self._tokens_after_cut + LEAST_HISTORY_TOKENS)
-        return self._endpoint.context == "lean" and packet.turn == 0 and self._tokens > limit
+        is_long = self._size.likely > lean_limit(self._tokens_after_cut)
+        return self._endpoint.context == "lean" and packet.turn == 0 and is_long
 
     def _continued(self, packet: Packet) -> list[Item]:
         assert self._reply
@@ -184,15 +156,11 @@ class Conversation:
         return items
 
     def _mended(self, packet: Packet) -> list[Item]:
-        """The last request again, changed as its reply calls for."""
+        """The last request again, changed as its reply calls for, if anything is left to change."""
         items = self.sent.items
         if self.reaction is Reaction.DROP_REASONING:
-            if (plain := wire.without_reasoning(items)) == items:
-                raise Halt("error", self.cause, stops_run=True)
-            return plain
+            return wire.without_reasoning(items)
         if self.reaction is Reaction.SHRINK:
             cut, least = self._cut(packet), self._cut(packet, with_previous_images=False)
-            if items == least:
-                raise Halt("error", f"the server cannot take even one decision: {self.cause}", stops_run=True)
-            return least if items == cut else cut
+            return least if items in (cut, least) else cut
         return items

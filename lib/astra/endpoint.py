@@ -21,10 +21,14 @@ class Server:
     key_env: str | None = None
 
     def __post_init__(self) -> None:
-        parts = urlsplit(self.url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        try:
+            parts = urlsplit(self.url)
+            is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid or not re.fullmatch(r"[!-~]+", self.url):
             raise UsageError("base_url must look like https://host/v1 or http://localhost:8000/v1.")
-        if parts.username or parts.password or parts.query:
+        if parts.username or parts.password or parts.query or parts.fragment:
             raise UsageError(
                 "base_url must hold no credentials or query: name the key's variable in api_key_env."
             )
@@ -55,18 +59,29 @@ class Server:
     def key_variable(self) -> str | None:
         return self.key_env or (OPENAI_KEY_ENV if self.is_openai else None)
 
+    @property
+    def key_source(self) -> str | None:
+        """For messages. A variable's name is upper case by custom; anything else may be a mistyped key."""
+        if self.key_variable and not re.fullmatch(r"[A-Z_]+\d{0,2}[A-Z_]*\d{0,2}", self.key_variable):
+            return "the variable that api_key_env names"
+        return self.key_variable
+
     def key(self) -> str | None:
         if not self.key_variable:
             return None
+        # Ignoring it would send another server's key to OpenAI, or spend where a mock was meant.
+        if not self.key_env and os.environ.get("OPENAI_BASE_URL", "").rstrip("/") not in ("", OPENAI_URL):
+            raise UsageError(
+                "OPENAI_BASE_URL is set, but only base_url chooses the server. Give base_url and api_key_env "
+                f"for that server, or api_key_env={OPENAI_KEY_ENV!r} for OpenAI itself."
+            )
         key = os.environ.get(self.key_variable, "").strip()
-        # A variable's name is upper case by custom; anything else may be a key typed in its place.
-        variable = self.key_variable if self.key_variable.isupper() else "the variable that api_key_env names"
         if not key:
             raise UsageError(
-                f"No API key: set {variable} in the environment. operator='reference' needs none."
+                f"No API key: set {self.key_source} in the environment. operator='reference' needs none."
             )
         if not re.fullmatch(r"[!-~]+", key):
-            raise UsageError(f"The key in {variable} holds spaces or other characters that no key has.")
+            raise UsageError(f"The key in {self.key_source} holds spaces or characters that no key has.")
         return key
 
     def _is_nearby(self) -> bool:

@@ -3,9 +3,9 @@
 import json
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,10 +18,11 @@ _IN_PROCESS = threading.Lock()
 
 
 @dataclass
-class Account:
-    spent_usd: float = 0.0
-    held_usd: float = 0.0  # the reservation of a request in flight
-    held_until: float = 0.0  # past this Unix time its holder is taken for dead
+class _Book:
+    spent_usd: dict[str, float] = field(default_factory=dict)
+    # For each request in flight, its reservation and the Unix time past which its holder is taken for dead.
+    holds: dict[str, tuple[float, float]] = field(default_factory=dict)
+    tiers: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,23 @@ class Ledger:
     folder: Path
     max_usd: float
 
-    def post(self, spent_usd: Mapping[str, float]) -> None:
-        """Set accounts to their totals, and release what they hold."""
-        with self._accounts() as accounts:
-            accounts.update({name: Account(usd) for name, usd in spent_usd.items()})
+    def post(self, spent_usd: Mapping[str, float], tiers: Iterable[str] = ()) -> None:
+        """Set accounts to their totals, release what they hold, and note the tiers they were billed at."""
+        with self._writing() as book:
+            book.spent_usd = {name: usd for name, usd in {**book.spent_usd, **spent_usd}.items() if usd}
+            book.holds = {name: hold for name, hold in book.holds.items() if name not in spent_usd}
+            book.tiers = sorted({*book.tiers, *tiers})
 
     def reserve(self, account: str, usd: float, for_s: float) -> bool:
         """Hold `usd` if the cap allows; False if it may once other requests are answered; else Halt."""
-        with self._accounts() as accounts:
-            own = accounts.setdefault(account, Account())
-            left_usd = self.max_usd - sum(each.spent_usd + each.held_usd for each in accounts.values())
+        if not usd:
+            return True
+        with self._writing() as book:
+            left_usd = self.max_usd - sum(book.spent_usd.values()) - sum(h[0] for h in book.holds.values())
             if usd <= left_usd:
-                own.held_usd, own.held_until = usd, time.time() + for_s
+                book.holds[account] = (usd, time.time() + for_s)
                 return True
-            left_usd += sum(each.held_usd for each in accounts.values() if each.held_until > time.time())
+            left_usd += sum(held for held, until in book.holds.values() if until > time.time())
             if usd <= left_usd:
                 return False
         raise Halt(
@@ -54,18 +58,23 @@ class Ledger:
         )
 
     def spent(self) -> dict[str, float]:
-        return {name: account.spent_usd for name, account in self._read().items()}
+        return self._read().spent_usd
 
-    def _read(self) -> dict[str, Account]:
-        path = self.folder / "ledger.json"
-        accounts = json.loads(path.read_bytes()) if path.exists() else {}
-        return {name: Account(**values) for name, values in accounts.items()}
+    def tiers(self) -> set[str]:
+        return set(self._read().tiers)
+
+    @property
+    def _path(self) -> Path:
+        return self.folder / "ledger.json"
+
+    def _read(self) -> _Book:
+        return _Book(**json.loads(self._path.read_bytes())) if self._path.exists() else _Book()
 
     @contextmanager
-    def _accounts(self) -> Iterator[dict[str, Account]]:
+    def _writing(self) -> Iterator[_Book]:
         with _IN_PROCESS, FileLock(self.folder / "working" / "ledger.lock"):
-            accounts = self._read()
-            before = json.dumps(accounts, default=asdict)
-            yield accounts
-            if (after := json.dumps(accounts, default=asdict)) != before:
-                write_whole(self.folder / "ledger.json", after.encode())
+            book = self._read()
+            before = json.dumps(vars(book))
+            yield book
+            if (after := json.dumps(vars(book))) != before:
+                write_whole(self._path, after.encode())

@@ -12,6 +12,7 @@ RECENT_LINES = 5
 EARLIER_LINES = 20
 CALCULATIONS = 3
 LINE_CHARS = 260
+COMMAND_CHARS = 600
 
 
 class Memory:
@@ -19,10 +20,11 @@ class Memory:
 
     def __init__(self) -> None:
         self._cues: dict[int, str] = {}
-        self._recent: deque[tuple[int, str]] = deque()
+        self._recent: deque[tuple[int, str, str]] = deque()  # the decision, its brief line and its full one
         self._earlier: list[tuple[int, str]] = []
         self._calculations: deque[str] = deque(maxlen=CALCULATIONS)
         self._code = ""
+        self._subgoal = ""
         self._images: dict[int, dict[str, str]] = {}
 
     def __call__(self, event: Event) -> None:
@@ -42,9 +44,10 @@ class Memory:
         sections = {
             "Your note": packet.note,
             "Shown only once": "\n".join(f"At decision {when}: {cue}" for when, cue in self._cues.items()),
+            "What you last told the policy": self._subgoal,
             "Your last calculations": "\n".join(self._calculations),
             "What you did (older decisions are thinned)": "\n".join(
-                line for _, line in (*self._earlier, *self._recent)
+                [*(line for _, line in self._earlier), *(line for _, _, line in self._recent)]
             ),
             "Result of your last call": packet.result,
         }
@@ -63,15 +66,18 @@ class Memory:
         arguments = json.loads(event["arguments"])
         if event["tool"] == "calculate":
             self._code = arguments["code"]
+        elif event["tool"] == "rewrite":
+            self._subgoal = arguments.get("instruction") or ""
         if "moved" not in event:
             return
         reason = arguments.pop("reason")
         numbers = {name: value for name, value in arguments.items() if value is not None}
         head = f"{decision} {event['tool']} ({reason[:120]})"
-        self._recent.append((decision, f"{head} {compact(numbers)}{_proposal_summary(event)}"[:LINE_CHARS]))
+        line = f"{head} {compact(numbers)}{_proposal_summary(event)}"
+        # Whole or not at all: half a number would read as another number.
+        self._recent.append((decision, head, line if len(line) <= COMMAND_CHARS else head))
         if len(self._recent) > RECENT_LINES:
-            when, line = self._recent.popleft()
-            self._earlier.append((when, line.partition(") {")[0].removesuffix(")") + ")"))
+            self._earlier.append(self._recent.popleft()[:2])
         if len(self._earlier) > EARLIER_LINES:
             self._thin()
 

@@ -2,58 +2,82 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 
+MINUTE_S = 60
 KINDS = ("requests", "tokens", "project-tokens")
+# Requests reach the server later than they are counted here, and it sizes them in its own way.
+HEADROOM = 0.05
+# Until a server has told its limits, requests go this far apart, so that one refusal warns the rest.
+FIRST_SPACING_S = 0.05
 
 
 @dataclass
 class _Bucket:
+    kind: str
     per_minute: float
     level: float
     at_s: float
 
     def refill(self, now_s: float) -> None:
-        self.level = min(self.per_minute, self.level + (now_s - self.at_s) * self.per_minute / 60)
+        self.level = min(self.per_minute, self.level + (now_s - self.at_s) * self.per_minute / MINUTE_S)
         self.at_s = now_s
+
+    def wait_s(self, tokens: int) -> float:
+        wanted = min(self._cost(tokens) + HEADROOM * self.per_minute, self.per_minute)
+        return (wanted - self.level) * MINUTE_S / self.per_minute
+
+    def spend(self, tokens: int) -> None:
+        self.level -= min(self._cost(tokens), self.per_minute)
+
+    def _cost(self, tokens: int) -> int:
+        return 1 if self.kind == "requests" else tokens
 
 
 class Pacer:
     """Token buckets that mirror the server's. Its headers also reveal what other processes have used."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._lock = clock, threading.Lock()
         self._buckets: dict[str, _Bucket] = {}
+        self._taken: deque[tuple[float, int]] = deque(maxlen=2_000)  # when, and how many tokens
+        self._has_heard = False
         self._paused_until_s = 0.0
 
     def take(self, tokens: int) -> float:
         """Zero if a request of this size may go now, and it is counted; else the seconds to wait."""
         with self._lock:
-            now_s = time.monotonic()
-            wait_s = max(0.0, self._paused_until_s - now_s)
-            wanted = {}
-            for kind, bucket in self._buckets.items():
+            now_s = self._clock()
+            waits_s = [self._paused_until_s - now_s]
+            if self._taken and not self._has_heard:
+                waits_s.append(self._taken[-1][0] + FIRST_SPACING_S - now_s)
+            for bucket in self._buckets.values():
                 bucket.refill(now_s)
-                wanted[kind] = min(1 if kind == "requests" else tokens, bucket.per_minute)
-                wait_s = max(wait_s, (wanted[kind] - bucket.level) * 60 / bucket.per_minute)
-            if wait_s == 0:
-                for kind, amount in wanted.items():
-                    self._buckets[kind].level -= amount
-            return wait_s
+                waits_s.append(bucket.wait_s(tokens))
+            if max(waits_s) > 1e-6:
+                return max(waits_s)
+            for bucket in self._buckets.values():
+                bucket.spend(tokens)
+            self._taken.append((now_s, tokens))
+            return 0.0
 
-    def learn(self, headers: Mapping[str, str], age_s: float) -> None:
-        """`age_s` is how long the answer took: the headers tell of the moment when it was asked for."""
+    def learn(self, headers: Mapping[str, str], asked_at_s: float) -> None:
+        """The headers tell of the moment when their request was made, so later ones come on top."""
         with self._lock:
-            now_s = time.monotonic()
+            now_s, self._has_heard = self._clock(), True
+            later = [(at_s, tokens) for at_s, tokens in self._taken if at_s > asked_at_s]
             for kind in KINDS:
                 limit, left = (
                     headers.get(f"x-ratelimit-{part}-{kind}", "") for part in ("limit", "remaining")
                 )
                 if not (limit.isdecimal() and left.isdecimal() and int(limit)):
                     continue
-                reported = _Bucket(int(limit), int(left), now_s - age_s)
+                reported = _Bucket(kind, int(limit), int(left), asked_at_s)
+                for at_s, tokens in later:
+                    reported.refill(at_s)
+                    reported.spend(tokens)
                 reported.refill(now_s)
                 if own := self._buckets.get(kind):
                     own.refill(now_s)
@@ -62,9 +86,12 @@ class Pacer:
 
     def pause(self, seconds: float) -> None:
         with self._lock:
-            self._paused_until_s = max(self._paused_until_s, time.monotonic() + seconds)
+            self._paused_until_s = max(self._paused_until_s, self._clock() + seconds)
 
 
-@cache
+_PACERS: dict[tuple[str, str], Pacer] = {}
+
+
 def pacer_for(url: str, model: str) -> Pacer:
-    return Pacer()
+    """The same one for all threads, even those that ask at once."""
+    return _PACERS.setdefault((url, model), Pacer())

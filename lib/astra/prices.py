@@ -7,6 +7,8 @@ from lib.core.errors import UsageError
 
 TIERS = ("default", "flex", "priority")
 PRICE_NAMES = ("input", "output", "cached_input", "cache_write")
+# Other names that servers echo for those.
+TIER_ALIASES = dict.fromkeys(("auto", "scale", "standard", "on_demand"), "default") | {"fast": "priority"}
 # genai-prices charges the standard rate for a tier that it does not know; the dearest reported is this.
 UNKNOWN_TIER_FACTOR = 6
 
@@ -56,10 +58,16 @@ class Prices:
             cache_read_tokens=usage.cached_tokens,
             cache_write_tokens=usage.cache_write_tokens,
         )
+        tier = TIER_ALIASES.get(tier, tier)
         known = tier in TIERS
         context = {"service_tier": tier if known else "default"}
         price = genai_prices.calc_price(counted, self.model, price_context=context).total_price
-        return float(price) * (1 if known or tier in ("auto", "scale") else UNKNOWN_TIER_FACTOR)
+        return float(price) * (1 if known else UNKNOWN_TIER_FACTOR)
+
+    def billed_usd(self, usage: Usage, echoed_tier: str | None, asked_tier: str) -> float:
+        """A server that does not say which tier it served is believed about no discount."""
+        tiers = {echoed_tier} if echoed_tier else {asked_tier, "default"}
+        return max(self.usd(usage, tier) for tier in tiers)
 
     def worst_usd(self, input_tokens: int, output_tokens: int, tiers: set[str]) -> float:
         """The dearest that a request can be: no cache hit, and any of `tiers` or the standard one."""

@@ -44,7 +44,7 @@ def options(
     if endpoint.effort:
         body["reasoning"] = {"effort": endpoint.effort}
     # Left out, the tier is the project's, which may be dearer than what was reserved.
-    if not endpoint.portable or endpoint.service_tier != "default":
+    if endpoint.server.is_openai or not endpoint.portable or endpoint.service_tier != "default":
         body["service_tier"] = endpoint.service_tier
     if not endpoint.portable:
         body["prompt_cache_key"] = cache_key
@@ -72,21 +72,27 @@ def results(output: Sequence[Item], result: str) -> list[Item]:
     calls = [item for item in output if item.get("type") == "function_call"]
     texts = [result, *["Not run: one call a response."] * len(calls)]
     answers = [
-        {"type": "function_call_output", "call_id": call.get("call_id"), "output": text}
+        {"type": "function_call_output", "call_id": call["call_id"], "output": text}
         for call, text in zip(calls, texts, strict=False)
     ]
     return answers or [user_message(result)]
 
 
 def replayable(output: Sequence[Item]) -> list[Item]:
-    items = [
-        _only(item, REPLAYED_FIELDS[item["type"]]) for item in output if item.get("type") in REPLAYED_FIELDS
-    ]
+    """What a server takes back of its own output."""
+    items = [_only(item, REPLAYED_FIELDS[item["type"]]) for item in output if item["type"] in REPLAYED_FIELDS]
     for item in items:
         if item["type"] == "message":
-            item["content"] = [_only(part, REPLAYED_PART_FIELDS) for part in item.get("content", [])]
+            item["content"] = [_only(part, REPLAYED_PART_FIELDS) for part in item.get("content") or []]
+        # Servers that render a chat template parse the arguments of earlier calls, and fail on bad ones.
+        if item["type"] == "function_call" and not _is_json_object(item["arguments"]):
+            item["arguments"] = "{}"
     while items and items[-1]["type"] == "reasoning":  # reasoning is refused without what followed it
         items.pop()
+    # Nothing is stored, so reasoning that came as a bare id cannot be looked up.
+    reasoning = [item for item in items if item["type"] == "reasoning"]
+    if not all(item.get("encrypted_content") or item.get("content") for item in reasoning):
+        return without_reasoning(items)
     return items
 
 
@@ -99,13 +105,14 @@ def first_call(output: Sequence[Item], wait_s: float) -> Call:
     """An answer without a call is a call of no tool, which the episode refuses."""
     for item in output:
         if item.get("type") == "function_call":
-            return Call(str(item.get("name")), str(item.get("arguments")), wait_s)
+            return Call(item["name"], item["arguments"], wait_s)
     parts = [part for item in output if item.get("type") == "message" for part in item.get("content") or []]
     return Call("", " ".join(str(part.get("text") or part.get("refusal")) for part in parts), wait_s)
 
 
-def image_count(items: Sequence[Item]) -> int:
-    return sum(part["type"] == "input_image" for item in items for part in _user_parts(item))
+def images(items: Sequence[Item]) -> list[str]:
+    parts = (part for item in items for part in _user_parts(item))
+    return [part["image_url"] for part in parts if part["type"] == "input_image"]
 
 
 def encode(request_options: Item, items: Sequence[Item], read_image: Callable[[str], bytes]) -> bytes:
@@ -125,7 +132,14 @@ def encode(request_options: Item, items: Sequence[Item], read_image: Callable[[s
 
 
 def _user_parts(item: Item) -> list[Item]:
-    return item["content"] if item.get("role") == "user" else []
+    return item["content"] if item.get("role") == "user" and "type" not in item else []
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _only(item: Mapping[str, Any], names: Sequence[str]) -> Item:

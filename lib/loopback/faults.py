@@ -73,7 +73,7 @@ LOST = {
 }
 
 # A completed and billed response that is not quite the one expected.
-_SURPRISES = ("text_only", "refusal", "cache_miss", "other_tier", "stall")
+_SURPRISES = ("text_only", "refusal", "several_calls", "cache_miss", "other_tier", "stall")
 
 FAULTS = (*_ERRORS, *_SPENT, _GATEWAY_ERROR, *FAILURES, *INCOMPLETE, *LOST, *_SURPRISES)
 

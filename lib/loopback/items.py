@@ -1,5 +1,6 @@
 """One item of the input, checked and reduced to what pairing and caching need."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -66,7 +67,11 @@ class Reader:
             raw = [{"role": "user", "content": raw}]
         if not isinstance(raw, list) or not raw:
             raise Rejection("'input' must be a string or a non-empty array.", "input", "invalid_type")
-        return [self.read(item, f"input[{index}]") for index, item in enumerate(raw)]
+        items = [self.read(item, f"input[{index}]") for index, item in enumerate(raw)]
+        for index, item in enumerate(items):
+            if item.kind == "call" and self._dialect.local:  # a chat template takes them parsed
+                _check_arguments(raw[index]["arguments"], f"input[{index}].arguments")
+        return items
 
     def read(self, raw: Any, param: str) -> Item:
         key = _fingerprint(raw)
@@ -145,6 +150,13 @@ class Reader:
         if item_id is not None and not item_id.startswith(prefix) and not self._dialect.local:
             message = f"Invalid '{param}.id': '{item_id}'. Expected an ID that begins with '{prefix}'."
             raise Rejection(message, f"{param}.id", "invalid_value")
+
+
+def _check_arguments(arguments: str, param: str) -> None:
+    try:
+        json.loads(arguments)
+    except ValueError:
+        raise Rejection("Failed to parse tool call arguments as JSON.", param) from None
 
 
 def _text(text: str) -> Block:

@@ -31,7 +31,7 @@ def spoken_items(
     items = [call]
     if variety and variety.random() < 0.3:
         items.insert(0, _message(_text("I will make the next move now."), "commentary"))
-    if variety and variety.random() < 0.3 and settings.parallel:
+    if fault == "several_calls" or (variety and variety.random() < 0.3 and settings.parallel):
         items.append(_call(answer, settings))
     if variety and variety.random() < 0.3:
         items = [item | {"future_field": {"added": "later"}} for item in items]

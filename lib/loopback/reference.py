@@ -3,6 +3,8 @@
 import threading
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from lib.core.interface import Call
 from lib.core.wording import scene_text
 from lib.episode.machine import Episode
@@ -11,6 +13,8 @@ from lib.loopback.exchange import Request
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
 from lib.study.recorded import recorded_setup
+
+KEPT_EPISODES = 64
 
 
 class ReferenceAnswers:
@@ -21,14 +25,15 @@ class ReferenceAnswers:
 
     def __init__(self, out: str | Path) -> None:
         self._folder = RunFolder(out)
-        self._episodes: dict[str, Episode] = {}
+        self._episodes: LRUCache[str, Episode] = LRUCache(KEPT_EPISODES)
         self._lock = threading.Lock()
 
     def __call__(self, request: Request) -> Call | str:
         name = request.headers["x-client-request-id"].partition("/")[0]
         journal = Journal(self._folder.path / "episodes" / f"{name}.jsonl")
         with self._lock:
-            if name not in self._episodes:
+            # A world that cannot be restored is replayed from its start.
+            if name not in self._episodes or not self._episodes[name].setup.suite.rewinds:
                 self._episodes[name] = Episode(recorded_setup(journal))
             episode = self._episodes[name]
             catch_up(episode, journal.events())

@@ -1,10 +1,11 @@
 """One episode's record: a line of JSON an event, only ever appended to."""
 
 import json
-import mmap
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ from lib.record.files import ImageStore
 type Event = dict[str, Any]
 
 SPARE_BYTES = 2**20
+TAIL_BYTES = 2**14
+UNDO_LINE = re.compile(rb'\{"event": ?"undo"')
+LASTING = ("request", "reply", "undo")  # an undo takes back no money, and no other undo
 
 
 def as_line(event: Event) -> bytes:
@@ -31,28 +35,34 @@ class Journal:
         self._followers: list[Callable[[Event], None]] = []
 
     def events(self) -> Iterator[Event]:
-        """Every whole event. A last line without its newline is a write that was cut short."""
+        """An event a whole line. A last line without its newline is a write that was cut short.
+
+        What an `undo` took back reads as an `undone` event, so every reader follows the path that stands.
+        """
         with self.path.open("rb") as file:
+            whole, undone = 0, set[int]()
             for number, line in enumerate(file, 1):
                 if line.endswith(b"\n"):
-                    yield self._parse(line, f"line {number}")
+                    whole = number
+                    if UNDO_LINE.match(line):
+                        undone.update(range(self._parse(line, f"line {number}")["from_line"], number))
+            file.seek(0)
+            for number, line in enumerate(islice(file, whole), 1):
+                event = self._parse(line, f"line {number}")
+                yield {"event": "undone"} if number in undone and event["event"] not in LASTING else event
 
     def first(self) -> Event:
         with self.path.open("rb") as file:
             return self._parse(file.readline(), "line 1")
 
     def last(self) -> Event:
-        with self._mapped() as content:
-            end = content.rfind(b"\n")
-            return self._parse(content[content.rfind(b"\n", 0, end) + 1 : end], "last line")
+        return self._parse(self._last_line()[0], "last line")
 
     @contextmanager
     def writing(self, wait_s: float = -1) -> Iterator[None]:
         """Raises filelock.Timeout if another writer is still there after `wait_s`."""
         with FileLock(self._aside(".lock"), timeout=wait_s, thread_local=False):
-            with self._mapped() as content:
-                whole_bytes = content.rfind(b"\n") + 1
-            os.truncate(self.path, whole_bytes)
+            os.truncate(self.path, self._last_line()[1])
             with self.path.open("ab", buffering=0) as self._file:
                 self._recover_spare()
                 try:
@@ -72,12 +82,12 @@ class Journal:
             written = 0
             while written < len(line):
                 written += self._file.write(line[written:])
+            if durable:  # a network file system reports a full disk only here
+                os.fsync(self._file.fileno())
         except OSError:
             self._file.truncate(size)
             self._file.seek(size)
             raise
-        if durable:
-            os.fsync(self._file.fileno())
         for follower in self._followers:
             follower(event)
 
@@ -102,19 +112,25 @@ class Journal:
         if not (spare := self._aside(".spare")).exists():
             return
         line, newline, _ = spare.read_bytes().partition(b"\n")
-        if newline and (event := json.loads(line)) != self.last():
-            self.append(event, durable=True)
+        if newline and line != self._last_line()[0]:
+            self.append(json.loads(line), durable=True)
         spare.unlink()
 
     def _aside(self, suffix: str) -> Path:
         return self.path.parent.parent / "working" / f"{self.name}{suffix}"
 
-    @contextmanager
-    def _mapped(self) -> Iterator[mmap.mmap]:
-        if not self.path.stat().st_size:
-            raise UsageError(f"{self.path} is empty. Delete it to run that episode again.")
-        with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            yield content
+    def _last_line(self) -> tuple[bytes, int]:
+        """The last whole line, and the size of the file up to its end."""
+        with self.path.open("rb") as file:
+            size, span = file.seek(0, os.SEEK_END), TAIL_BYTES
+            while True:
+                start = file.seek(max(0, size - span))
+                *lines, _torn = file.read(span).split(b"\n")
+                if len(lines) > 1 or (lines and not start):
+                    return lines[-1], start + sum(len(line) + 1 for line in lines)
+                if not start:
+                    raise UsageError(f"{self.path} is empty. Delete it to run that episode again.")
+                span *= 4
 
     def _parse(self, line: bytes, place: str) -> Event:
         try:

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw
 
 from lib.astra import wire
 from lib.astra.endpoint import Endpoint
-from lib.astra.transport import Reaction, Reply, send
+from lib.astra.replies import Reaction, Reply
+from lib.astra.transport import Connection
 from lib.core.errors import Refusal, UsageError
 from lib.core.fields import Choice
 from lib.core.interface import Interface
@@ -23,6 +24,8 @@ COLOURS = ("red", "green", "blue", "yellow")
 TOOL = Interface(
     "report", "Report the colour of the disc in the newest image.", (Choice("colour", "its", COLOURS),)
 )
+# Declared but not allowed, as the aids are once they are used up.
+BARRED_TOOL = Interface("wait", "Do nothing.", (Choice("colour", "its", COLOURS),))
 # Prefixes under 1,024 tokens are never cached.
 PADDING = " ".join(f"Rule {number}: look at the newest image and call report." for number in range(120))
 INPUT_TOKENS_AT_MOST = 12_000
@@ -83,10 +86,10 @@ def check(**keywords: Any) -> Check:
 
 
 def _ask(endpoint: Endpoint, items: list[wire.Item], result: Check) -> Reply:
-    options = wire.options(endpoint, (TOOL,), (TOOL.name,), endpoint.max_output_tokens, "check")
-    reply = send(endpoint.server, wire.encode(options, items, _disc), "check", endpoint.timeout_s)
+    options = wire.options(endpoint, (TOOL, BARRED_TOOL), (TOOL.name,), endpoint.max_output_tokens, "check")
+    reply = Connection(endpoint.server).send(wire.encode(options, items, _disc), "check", endpoint.timeout_s)
     if reply.usage:
-        result.usd += endpoint.prices.usd(reply.usage, reply.body.get("service_tier") or "default")
+        result.usd += endpoint.prices.billed_usd(reply.usage, reply.tier, endpoint.service_tier)
     return reply
 
 

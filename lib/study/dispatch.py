@@ -1,102 +1,108 @@
 """Decide which episode starts next: whole cases, in order, while the cap covers them."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from pathlib import Path
 
 from lib.astra.ledger import Ledger
-from lib.episode.setup import Setup
-from lib.record.journal import Journal
 from lib.record.rows import Row
-from lib.study.executors import Pool
-from lib.study.job import Crew, Result
+from lib.study.executors import START_TIMEOUT_S, Pool
+from lib.study.forecast import Forecaster
+from lib.study.job import Result
+from lib.study.planning import Case, Planned
 
 REFRESH_S = 0.5
 
 
 @dataclass(frozen=True)
-class Planned:
-    setup: Setup
-    journal: Journal
-    account: str
-
-
-@dataclass(frozen=True)
-class Case:
-    """The episodes of one task and seed that have not ended."""
-
-    episodes: list[Planned]
-    paid_for_in_part: bool
-
-
-@dataclass(frozen=True)
 class Budget:
     ledger: Ledger
-    expected_usd: Callable[[Setup], float]  # of a whole episode
-    reservation_usd: float  # the last request of a run needs this much room, whatever it then costs
+    forecaster: Forecaster
 
     def shortfall(self, case: Case, under_way: list[Planned]) -> str | None:
         """Why the cap does not cover this case as well as those under way, if it does not."""
-        spent = self.ledger.spent()
+        spent, forecaster = self.ledger.spent(), self.forecaster
+        # Short episodes finish first and flatter the forecast, so those under way count as the longest.
+        doubt = len(under_way) / max(1, len(under_way) + forecaster.episodes_seen)
 
-        def owed(episodes: list[Planned]) -> float:
-            return sum(
-                max(0.0, self.expected_usd(each.setup) - spent.get(each.account, 0.0)) for each in episodes
-            )
+        def owed(planned: Planned) -> float:
+            likely, longest = (forecaster.forecast(planned.setup, longest=each).usd for each in (False, True))
+            return max(0.0, likely + doubt * (longest - likely) - spent.get(planned.account, 0.0))
 
-        needed_usd = owed(case.episodes)
-        left_usd = self.ledger.max_usd - sum(spent.values()) - owed(under_way)
-        if not needed_usd or needed_usd + self.reservation_usd <= left_usd:
+        needed_usd = sum(map(owed, case.episodes))
+        needed_usd += max(forecaster.reservation_usd(each.setup) for each in case.episodes)
+        left_usd = self.ledger.max_usd - sum(spent.values()) - sum(map(owed, under_way))
+        if not needed_usd or needed_usd <= left_usd:
             return None
         return (
-            f"not started: its case needs about ${needed_usd + self.reservation_usd:.2f}, and "
+            f"not started: the next case needs about ${needed_usd:.2f}, and "
             f"${max(left_usd, 0):.2f} of max_usd={self.ledger.max_usd:g} is left"
         )
 
 
 class Dispatcher:
-    def __init__(self, cases: list[Case], crew: Crew, pool: Pool, budget: Budget | None) -> None:
-        self._crew, self._pool, self._budget = crew, pool, budget
+    def __init__(self, cases: list[Case], permit: Path, pool: Pool, budget: Budget | None) -> None:
+        self._permit, self._pool, self._budget = permit, pool, budget
         self.waiting = deque(sorted(cases, key=lambda case: not case.paid_for_in_part))
         self._admitted: deque[Planned] = deque()
-        self.running: dict[Future[Result], Planned] = {}
+        self._running: dict[Future[Result], Planned] = {}
+        self._workers_seen_s = time.monotonic()
         self.shortfall: str | None = None  # why the waiting cases did not start, if money was the reason
         self.fatal: str | None = None
 
     def run(self, report: Callable[[list[Row]], None]) -> None:
         """Until nothing more can start and nothing is running. `report` gets rows as they finish."""
+        try:
+            self._run(report)
+        except Exception:  # such as a log on a full disk; the answers in flight are still worth saving
+            self._permit.unlink(missing_ok=True)
+            self._run(lambda rows: None)
+            raise
+
+    def _run(self, report: Callable[[list[Row]], None]) -> None:
         while True:
             self._start_what_fits()
-            if not self.running:
+            if not self._running or self._is_stranded():
                 return
-            finished, _ = wait(self.running, REFRESH_S, FIRST_COMPLETED)
-            rows = []
-            for future in finished:
-                del self.running[future]
-                rows += self._collect(future)
+            finished, _ = wait(self._running, REFRESH_S, FIRST_COMPLETED)
+            rows = [row for future in finished for row in self._collect(future)]
+            if self._budget:
+                self._budget.forecaster.learn(rows)
             report(rows)
 
     def _start_what_fits(self) -> None:
-        while len(self.running) < self._pool.slots and self._crew.permit.exists():
+        while len(self._running) < self._pool.slots and self._permit.exists():
             if not self._admitted and not self._admit():
                 return
             planned = self._admitted.popleft()
-            self.running[self._pool.submit(planned.setup, planned.journal.path)] = planned
+            self._running[self._pool.submit(planned.setup, planned.journal.path)] = planned
 
     def _admit(self) -> bool:
         if not self.waiting:
             return False
         case = self.waiting[0]
-        self.shortfall = self._budget.shortfall(case, list(self.running.values())) if self._budget else None
+        self.shortfall = self._budget.shortfall(case, list(self._running.values())) if self._budget else None
         # What is left is best spent on a case that is partly bought, though it may not suffice.
-        if self.shortfall and (self.running or not case.paid_for_in_part):
+        if self.shortfall and (self._running or not case.paid_for_in_part):
             return False
         self.shortfall = None
         self._admitted.extend(self.waiting.popleft().episodes)
         return True
 
+    def _is_stranded(self) -> bool:
+        """Dask would wait for ever for a worker."""
+        if self._pool.has_workers():
+            self._workers_seen_s = time.monotonic()
+            return False
+        if time.monotonic() - self._workers_seen_s > START_TIMEOUT_S:
+            self._stop(f"no worker has been there for {START_TIMEOUT_S} s")
+        return not self._permit.exists()
+
     def _collect(self, future: Future[Result]) -> list[Row]:
+        del self._running[future]
         try:
             result = future.result()
         except Exception as error:  # the worker was lost for good, or could not write at all
@@ -108,4 +114,4 @@ class Dispatcher:
 
     def _stop(self, cause: str) -> None:
         self.fatal = self.fatal or cause
-        self._crew.permit.unlink(missing_ok=True)
+        self._permit.unlink(missing_ok=True)

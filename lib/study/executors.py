@@ -11,11 +11,14 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lib.core.errors import UsageError
 from lib.episode.setup import Setup
 from lib.study.job import Crew, Result
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 START_TIMEOUT_S = 120
 
@@ -24,6 +27,7 @@ START_TIMEOUT_S = 120
 class Pool:
     submit: Callable[[Setup, Path], Future[Result]]
     slots: int
+    has_workers: Callable[[], bool] = lambda: True
 
 
 @contextmanager
@@ -46,7 +50,18 @@ def open_pool(crew: Crew, workers: int, scheduler: str | None, in_flight: int | 
         executor = client.get_executor(pure=False)
         # One more than can run, so that no worker waits for the next.
         slots = in_flight or 2 * len(client.nthreads())
-        yield Pool(lambda setup, path: executor.submit(_unpickle_and_run, _pickled(crew, setup), path), slots)
+        yield Pool(
+            lambda setup, path: executor.submit(_unpickle_and_run, _pickled(crew, setup), path),
+            slots,
+            lambda: _has_workers(client),
+        )
+
+
+def _has_workers(client: "Client") -> bool:
+    try:
+        return client.status == "running" and bool(client.nthreads())
+    except OSError:  # the scheduler is gone
+        return False
 
 
 def _pickled(crew: Crew, setup: Setup) -> bytes:

@@ -35,8 +35,7 @@ class Crew:
     policy: Policy | None
     endpoint: Endpoint | None
     ledger: Ledger
-    # The run goes on while this file exists. Deleting needs no disk space, and every worker sees it.
-    permit: Path
+    permit: Path  # the run goes on while this file exists
 
     def run(self, setup: Setup, journal_path: Path) -> Result:
         if not journal_path.exists():

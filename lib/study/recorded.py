@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lib.astra.conversation import rebuild_requests
+from lib.astra.transcript import rebuild_requests
 from lib.core.errors import UsageError, choose
 from lib.core.policy import PolicySpec
 from lib.episode.setup import Setup

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lib.astra.conversation import rebuild_requests
+from lib.astra.transcript import rebuild_requests
 from lib.core.errors import EpisodeError
 from lib.episode.machine import Episode
 from lib.episode.replay import GIVEN

@@ -1,0 +1,45 @@
+"""Requests as the record holds them: each as a change to the one before."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from lib.astra import wire
+from lib.astra.wire import Item
+from lib.record.files import ImageStore
+from lib.record.journal import Event
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """One request, with the names of files in place of its images."""
+
+    options: Item = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)
+
+    def change_to(self, other: "Transcript") -> Event:
+        """An option that is no longer sent becomes None."""
+        pairs = zip(self.items, other.items, strict=False)
+        keep = next(
+            (i for i, (old, new) in enumerate(pairs) if old != new), min(len(self.items), len(other.items))
+        )
+        wanted = dict.fromkeys(self.options) | other.options
+        options = {name: value for name, value in wanted.items() if self.options.get(name) != value}
+        return {"options": options, "keep": keep, "add": other.items[keep:]}
+
+    def changed(self, change: Event) -> "Transcript":
+        options = {
+            name: value for name, value in (self.options | change["options"]).items() if value is not None
+        }
+        return Transcript(options, self.items[: change["keep"]] + change["add"])
+
+    def encode(self, images: ImageStore) -> bytes:
+        return wire.encode(self.options, self.items, images.get)
+
+
+def rebuild_requests(events: Iterable[Event], images: ImageStore) -> Iterator[tuple[Event, bytes]]:
+    """Each `request` event with the bytes that were sent."""
+    transcript = Transcript()
+    for event in events:
+        if event["event"] == "request":
+            transcript = transcript.changed(event)
+            yield event, transcript.encode(images)

@@ -1,0 +1,187 @@
+"""What one episode will cost: from its first packet and the cache's rules, corrected by finished episodes."""
+
+import io
+import json
+import math
+from collections import defaultdict
+from dataclasses import astuple, dataclass, replace
+from functools import lru_cache
+from statistics import fmean
+from typing import NamedTuple
+
+from PIL import Image
+
+from lib.astra import wire
+from lib.astra.conversation import lean_limit
+from lib.astra.endpoint import Endpoint
+from lib.astra.prices import Usage
+from lib.core.errors import UsageError
+from lib.core.tokens import image_tokens, text_tokens
+from lib.core.wording import scene_text
+from lib.episode.setup import Setup
+from lib.episode.tools import longest_steps
+from lib.record.folder import RunFolder
+from lib.record.rows import TEST_SERVER, Row, read_row
+from lib.study.design import Design
+from lib.study.preview import first_packet
+
+# Output tokens a decision in the paper's RoboDojo records.
+PAPER_OUTPUT_TOKENS = {"direct": 270, "hybrid": 346}
+ASSUMED_SECONDS_A_REQUEST = 20.0
+DIGEST_TOKENS = 900
+MAX_INPUT_TOKENS = 922_000
+USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
+
+
+@dataclass(frozen=True)
+class Forecast:
+    decisions: float
+    requests: float
+    input_tokens: float
+    usd: float
+    seconds: float
+    largest_request_tokens: int
+
+
+class _Sizes(NamedTuple):
+    """In tokens."""
+
+    opening: int
+    packet: int
+    images: int  # the packet's
+
+
+class _Lesson(NamedTuple):
+    """A finished episode, and its bill beside the one that the rules give for it, both at our prices."""
+
+    row: Row
+    actual_usd: float
+    simulated_usd: float
+
+
+class Forecaster:
+    def __init__(self, design: Design, endpoint: Endpoint) -> None:
+        self._design, self.endpoint = design, endpoint
+        self._usd = lru_cache(10_000)(lambda usage: endpoint.prices.usd(usage, endpoint.service_tier))
+        self._lessons: dict[str, list[_Lesson]] = defaultdict(list)
+        self._forecasts: dict[tuple[str, str, bool], Forecast] = {}
+        self._sizes = {each: self._measure(each) for each in design.conditions if each != "policy"}
+        if pilot := design.given.pilot:
+            self.learn([read_row(journal) for journal in RunFolder(pilot).journals()])
+            if not self.episodes_seen:
+                raise UsageError(
+                    f"The pilot {pilot} has no finished {design.suite.name} episode of a model "
+                    f"in {' or '.join(design.conditions)}."
+                )
+
+    @property
+    def episodes_seen(self) -> int:
+        return sum(map(len, self._lessons.values()))
+
+    def learn(self, rows: list[Row]) -> None:
+        suite = self._design.suite
+        for row in rows:
+            is_finished = row["success"] is not None and row["comparable"] and row["decisions"]
+            is_alike = row["suite"] == suite.name and row["condition"] in self._sizes
+            if is_finished and is_alike and row["input_tokens"] and row["task"] in suite.tasks:
+                self._lessons[row["condition"]].append(self._lesson(row))
+                self._forecasts.clear()
+
+    def forecast(self, setup: Setup, *, longest: bool = False) -> Forecast:
+        """Of a whole episode; with `longest`, of one that uses every decision that it may."""
+        if setup.condition == "policy":
+            return Forecast(0, 0, 0, 0, 0, 0)
+        if (key := (setup.task.name, setup.condition, longest)) not in self._forecasts:
+            decisions = setup.max_decisions if longest else self._expected_decisions(setup)
+            self._forecasts[key] = self._forecast(setup.condition, max(1, round(decisions)))
+        return self._forecasts[key]
+
+    def reservation_usd(self, setup: Setup) -> float:
+        """The room that an episode's largest request needs under the cap, whatever it then costs."""
+        if setup.condition == "policy":
+            return 0.0
+        endpoint, sizes = self.endpoint, self._sizes[setup.condition]
+        # What the server has not counted yet is reserved at several times its likely size.
+        input_tokens = self.forecast(setup).largest_request_tokens + 4 * (sizes.opening + sizes.packet)
+        return endpoint.prices.worst_usd(input_tokens, endpoint.max_output_tokens, {endpoint.service_tier})
+
+    def basis(self) -> str:
+        models = {each.row["model"] for lessons in self._lessons.values() for each in lessons}
+        assumed = (
+            "every episode runs to its horizon, with the paper's output tokens a decision, no aids, "
+            f"and an assumed {ASSUMED_SECONDS_A_REQUEST:g} s a request (give `pilot` to do better)"
+        )
+        if not models:
+            return assumed
+        source = " and ".join(sorted(models)).replace(TEST_SERVER, "the test server")
+        unseen = "".join(f"; for {each}, {assumed}" for each in self._sizes if not self._lessons[each])
+        return f"{self.episodes_seen} finished episodes of {source}{unseen}"
+
+    def _expected_decisions(self, setup: Setup) -> float:
+        """Tasks differ in length, so episodes teach what share of the horizon is used."""
+        shares = defaultdict(list)
+        for row in (each.row for each in self._lessons[setup.condition]):
+            share = row["decisions"] / _to_horizon(replace(setup, task=setup.suite.tasks[row["task"]]))
+            # An episode that was cut short by max_decisions says nothing of when it would have ended.
+            shares[row["task"]].append(max(share, 1) if row["end"] == "out_of_decisions" else share)
+        overall = fmean([share for each in shares.values() for share in each] or [1])
+        # One episode of a task says little, so the mean of all tasks counts as one more.
+        return min(setup.max_decisions, fmean([*shares[setup.task.name], overall]) * _to_horizon(setup))
+
+    def _forecast(self, condition: str, decisions: int) -> Forecast:
+        output_tokens, requests, markup = PAPER_OUTPUT_TOKENS[condition], 1.0, 1.0
+        seconds = ASSUMED_SECONDS_A_REQUEST
+        if lessons := self._lessons[condition]:
+            seen = sum(each.row["decisions"] for each in lessons)
+            output, requests, seconds = (
+                sum(each.row[name] for each in lessons) / seen
+                for name in ("output_tokens", "requests", "inference_s")
+            )
+            output_tokens = round(output)
+            if simulated_usd := sum(each.simulated_usd for each in lessons):
+                markup = sum(each.actual_usd for each in lessons) / simulated_usd
+        usages = self._simulate(condition, self.endpoint.context, decisions, output_tokens)
+        return Forecast(
+            decisions=decisions,
+            requests=requests * decisions,
+            input_tokens=requests * sum(each.input_tokens for each in usages),
+            usd=markup * sum(map(self._usd, usages)),
+            seconds=seconds * decisions,
+            largest_request_tokens=max(each.input_tokens for each in usages),
+        )
+
+    def _lesson(self, row: Row) -> _Lesson:
+        def usd(totals: list[int]) -> float:
+            """Priced as typical requests, since a total would look like one long context."""
+            return float(row["requests"] * self._usd(Usage(*(each // row["requests"] for each in totals))))
+
+        output_tokens = round(row["output_tokens"] / row["decisions"])
+        usages = self._simulate(row["condition"], row["context"], row["decisions"], output_tokens)
+        simulated = [sum(counts) for counts in zip(*map(astuple, usages), strict=True)]
+        return _Lesson(row, usd([row[name] for name in USAGE_COLUMNS]), usd(simulated))
+
+    def _simulate(self, condition: str, context: str, decisions: int, output_tokens: int) -> list[Usage]:
+        """One request a decision."""
+        opening, packet, images = self._sizes[condition]
+        after_cut = opening + DIGEST_TOKENS + images + packet
+        limit = lean_limit(after_cut + output_tokens) if context == "lean" else MAX_INPUT_TOKENS
+        usages, cached, size = [], 0, opening + packet
+        for _ in range(decisions):
+            usages.append(Usage(size, output_tokens, cached, size - cached))
+            is_cut = size + output_tokens > limit
+            cached, size = (opening, after_cut) if is_cut else (size, size + output_tokens + packet)
+        return usages
+
+    def _measure(self, condition: str) -> _Sizes:
+        packet = first_packet(self._design, condition)
+        tools = wire.options(self.endpoint, packet.briefing.tools, packet.allowed, 0, "")["tools"]
+        opening = packet.briefing.rules + packet.briefing.task + json.dumps(tools, separators=(",", ":"))
+        images = sum(image_tokens(*Image.open(io.BytesIO(image)).size) for image in packet.images.values())
+        return _Sizes(text_tokens(opening), text_tokens(scene_text(packet)) + images + 20, images)
+
+
+def _to_horizon(setup: Setup) -> int:
+    """The decisions of an episode that runs out of steps."""
+    # The paper's Hybrid segments averaged 11 steps of a possible 15.
+    steps = 0.75 * setup.review.max_accept_steps if setup.review else longest_steps(setup.interface)
+    return math.ceil(setup.task.horizon_steps / steps)

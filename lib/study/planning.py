@@ -1,0 +1,70 @@
+"""What a run folder has left to do, and what it has spent."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from filelock import Timeout
+
+from lib.astra.ledger import Ledger
+from lib.episode.setup import Setup
+from lib.record.folder import RunFolder
+from lib.record.journal import Journal
+from lib.record.rows import Row, read_row
+from lib.study.design import Design
+from lib.study.typed import whole
+
+DEFAULT_IN_FLIGHT = 50
+
+
+@dataclass(frozen=True)
+class Planned:
+    setup: Setup
+    journal: Journal
+    account: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """The episodes of one task and seed that have not ended."""
+
+    episodes: list[Planned]
+    paid_for_in_part: bool
+
+
+def in_flight(design: Design) -> int | None:
+    """How many episodes run at once, over all workers; None for one a process."""
+    if design.given.in_flight is not None:
+        return whole("in_flight", design.given.in_flight, 1, 1000)
+    return DEFAULT_IN_FLIGHT if design.endpoint else None
+
+
+def committed_usd(row: Row) -> float:
+    return float(row["usd"] + row["unanswered_usd"])
+
+
+def plan(design: Design) -> list[Case]:
+    """Enter every episode in the folder, and give the cases that have some left to run."""
+    cases = []
+    for setups in design.cases():
+        left, is_paid = [], False
+        for setup in setups:
+            journal = design.folder.plan(design.identity(setup), design.suite.control_hz)
+            is_paid |= read_row(journal)["usd"] > 0
+            if journal.last()["event"] != "end":
+                left.append(Planned(setup, journal, journal.first()["id"]))
+        if left:
+            cases.append(Case(left, is_paid))
+    return cases
+
+
+def reconcile(folder: RunFolder, ledger: Ledger) -> None:
+    """Whatever a killed process left in the ledger, the journals are right."""
+    totals = {}
+    for journal in folder.journals():
+        if journal.last()["event"] in ("plan", "end"):
+            totals[journal.first()["id"]] = committed_usd(read_row(journal))
+            continue
+        # A writer that an earlier run left behind still holds its reservation, and settles it itself.
+        with suppress(Timeout), journal.writing(wait_s=0):
+            totals[journal.first()["id"]] = committed_usd(read_row(journal))
+    ledger.post(totals)
