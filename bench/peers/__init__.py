@@ -25,7 +25,7 @@ class Peer:
         environment = {
             name: value for name, value in os.environ.items() if not name.upper().endswith(("_KEY", "_PROXY"))
         }
-        command = [self._python(), "-I", Path(__file__).with_name(self.script)]
+        command = [self._python(), "-I", Path(__file__).parent / self.script]
         return json.loads(
             _output(command, input=json.dumps(job), cwd=scratch, env=environment).splitlines()[-1]
         )
