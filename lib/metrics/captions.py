@@ -21,6 +21,7 @@ def caption(table: pd.DataFrame) -> str:
         return "No episodes."
     sentences = []
     operators = set(rows["model"].where(rows["operator"] == "model", rows["operator"]))
+    operators |= {name for models in rows["model"] for name in models.split("+")}  # those a person asked
     if scripts := [words for name, words in _SCRIPTS.items() if name in operators]:
         sentences.append(f"Scripted runs are no model's result: {'; '.join(scripts)}.")
     if not rows["scored"].all():

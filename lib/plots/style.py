@@ -7,14 +7,8 @@ import matplotlib.style
 import pandas as pd
 import seaborn as sns
 
-# From Okabe and Ito's palette for colour-blind readers. Direct is all the operator's steps, so they match.
-COLOURS = {
-    "direct": "#E69F00",
-    "hybrid": "#0072B2",
-    "policy": "#009E73",
-    "operator": "#E69F00",
-    "waiting": "#BBBBBB",
-}
+from lib.core.colours import COLOURS as COLOURS
+
 INK = "#262626"
 GREY = "#595959"
 PALE = "#DDDDDD"

@@ -13,6 +13,7 @@ COUNTS = (
     *("refusals", "malformed_calls", "false_claims", "requests", *TOKENS),
 )
 TEST_SERVER = "test-server"
+HUMAN = "human"
 
 
 class Tally:
@@ -22,6 +23,7 @@ class Tally:
         self.identity: Row = {}
         self.plan_id = ""
         self._control_hz = 1.0
+        self._asked_model = ""
         self._counts: Counter[str] = Counter()
         self._usd = self._unanswered_usd = self._open_usd = self._inference_s = 0.0
 
@@ -39,7 +41,10 @@ class Tally:
             self.identity["start"] = event["fingerprint"]
         elif kind == "call":
             self._count_call(event)
+        elif kind == "undo":
+            self.identity["comparable"] = False
         elif kind == "request":
+            self._asked_model = event.get("options", {}).get("model") or self._asked_model
             self._counts["requests"] += 1
             self._unanswered_usd += self._open_usd
             self._open_usd = event["reserved_usd"]
@@ -77,8 +82,25 @@ class Tally:
             self._usd += event["usd"]
         self._open_usd = 0.0
         self._counts.update(event.get("usage", {}))
-        if event.get("test_server") and self.identity["model"]:
+        if is_human(self.identity):
+            if event["reaction"] == "use":
+                self._name_adviser(TEST_SERVER if event.get("test_server") else self._asked_model)
+        elif event.get("test_server") and self.identity["model"]:
             self.identity["model"] = TEST_SERVER
+
+    def _name_adviser(self, model: str) -> None:
+        """A person who has seen a model's answer is another operator, whatever they did with it."""
+        models = "+".join(sorted({*self.identity["model"].split("+"), model} - {""}))
+        self.identity |= {"operator": f"{HUMAN}+{models}", "model": models}
+
+
+def is_human(row: Row) -> bool:
+    return str(row.get("operator")).partition("+")[0] == HUMAN
+
+
+def operator_name(row: Row) -> str:
+    """Who answered, as a title gives it."""
+    return str(row["model"] if row["operator"] == "model" else row["operator"])
 
 
 def read_row(journal: Journal) -> Row:
@@ -88,4 +110,6 @@ def read_row(journal: Journal) -> Row:
     tally = Tally()
     for event in journal.events():
         tally(event)
+    if is_human(tally.identity):
+        return tally.row(cause="waiting for a person")
     return tally.row(cause="running, or its process was killed" if tally.identity["start"] else "not started")

@@ -20,8 +20,9 @@ def folder_table(rows: Iterable[Row]) -> pd.DataFrame:
         raise UsageError("That run folder has no episodes.")
     table = table.astype({"success": "boolean", "score": float})
     # Episodes that got no reply were put to the same server as the others.
-    if (table["model"] == TEST_SERVER).any():
-        table.loc[table["model"] != "", "model"] = TEST_SERVER
+    by_model = table["operator"] == "model"
+    if (table.loc[by_model, "model"] == TEST_SERVER).any():
+        table.loc[by_model, "model"] = TEST_SERVER
     return table.sort_values(["suite", "task", "seed", "condition", "branch"], ignore_index=True)
 
 

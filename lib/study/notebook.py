@@ -41,6 +41,7 @@ def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
 
 def require_scored(table: "pd.DataFrame") -> None:
     """Fail a notebook, after it has written what it has, if any episode lacks an outcome."""
+    table = table[table["branch"] == ""]  # a person may leave a branch unfinished
     unscored = table[table["success"].isna()]
     if len(unscored):
         causes = unscored.groupby("end")["cause"].agg(["size", "first"])

@@ -7,7 +7,7 @@ from typing import Any
 
 from lib.astra.transcript import rebuild_requests
 from lib.core.errors import UsageError, choose
-from lib.core.policy import PolicySpec
+from lib.core.policy import Policy, PolicySpec
 from lib.episode.setup import Setup
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
@@ -41,6 +41,24 @@ def recorded_setup(journal: Journal) -> Setup:
         decision_limit=configuration["max_decisions"],
         latency="measured" if latency == "measured" else float(latency or 0) or None,
     )
+
+
+def recorded_policy(setup: Setup, given: Policy | str | None) -> Policy | None:
+    """The very policy that an episode ran with: a shipped one, or else `given`."""
+    if not setup.uses_policy or (spec := setup.policy) is None:
+        return None
+    if given is None or isinstance(given, str):
+        shipped = setup.suite.policies
+        made = (make() for name, make in shipped.items() if given in (None, name))
+        given = next((each for each in made if each.spec.name == spec.name), None)
+    if isinstance(given, type) or not isinstance(given, Policy):
+        raise UsageError(f"This run needs its policy, {spec.name!r}: pass that as `policy`.")
+    if (given.spec.name, given.spec.version) != (spec.name, spec.version):
+        raise UsageError(
+            f"This run's policy is {spec.name!r}, version {spec.version}, not {given.spec.name!r}, version "
+            f"{given.spec.version}: pass the right one as `policy`."
+        )
+    return given
 
 
 def requests(out: str | Path, task: str, seed: int, condition: str) -> Iterator[dict[str, Any]]:

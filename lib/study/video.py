@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from lib.core.colours import COLOURS
 from lib.core.errors import choose
 from lib.episode.machine import Episode
 from lib.episode.replay import GIVEN
 from lib.record.journal import Journal
-from lib.record.rows import read_row
+from lib.record.rows import operator_name, read_row
 from lib.study import typed
 from lib.study.recorded import find_journal, recorded_setup
 
@@ -54,10 +55,8 @@ def video(
 def _frames(
     journal: Journal, episode: Episode, cameras: Sequence[str], stride: int, held: int
 ) -> Iterator[Image.Image]:
-    from lib.plots import COLOURS
-
     row = read_row(journal)
-    operator = row["model"] or row["operator"]
+    operator = operator_name(row)
     title = row["condition"].title() + ("" if operator == "none" else f" ({operator})")
     ready: list[Image.Image] = []
     steps = 0

@@ -1,0 +1,50 @@
+"""Two ways back to an earlier decision that rewrite nothing: an undo, and a branch."""
+
+import uuid
+from collections.abc import Sequence
+from itertools import count
+
+from filelock import FileLock
+
+from lib.core.errors import UsageError
+from lib.record.files import write_whole
+from lib.record.folder import RunFolder
+from lib.record.journal import LASTING, Event, Journal, as_line
+from lib.record.moments import moments
+from lib.record.rows import HUMAN
+
+NOT_INHERITED = (*LASTING, "plan", "undone", "stop", "end")
+MODEL_COLUMNS = ("model", "server", "effort", "service_tier", "context")
+
+
+def undo_event(events: Sequence[Event]) -> Event | None:
+    """The event that takes back the last decision that did more than use aids, if there is one."""
+    has_ended = events[-1]["event"] == "end"
+    for moment in reversed(moments(events)):
+        calls = [turn.call for turn in moment.turns if turn.call]
+        if calls and (has_ended or moment.moved or any("false_claim" in call for call in calls)):
+            return {"event": "undo", "decision": moment.decision, "from_line": moment.turns[0].before + 1}
+    return None
+
+
+def branch(parent: Journal, decision: int) -> Journal:
+    """A person's new episode in the parent's folder, standing where the parent began that decision."""
+    events = list(parent.events())
+    moment = next((each for each in moments(events) if each.decision == decision), None)
+    if moment is None:
+        raise UsageError(f"{parent.name} has no decision {decision}.")
+    inherited = [event for event in events[: moment.turns[0].before] if event["event"] not in NOT_INHERITED]
+    identity = events[0]["identity"] | dict.fromkeys(MODEL_COLUMNS, "")
+    identity |= {"operator": HUMAN, "comparable": False}
+    folder = RunFolder(parent.path.parent.parent)
+    folder.working.mkdir(exist_ok=True)
+    with FileLock(folder.working / "branches.lock"):
+        for number in count(1):
+            identity["branch"] = f"b{number}"
+            journal = folder.journal(*(identity[name] for name in ("task", "seed", "condition", "branch")))
+            if not journal.path.exists():
+                break
+        plan = events[0] | {"id": uuid.uuid4().hex, "identity": identity}
+        plan["parent"] = {"episode": parent.name, "decision": decision}
+        write_whole(journal.path, b"".join(map(as_line, [plan, *inherited])))
+    return journal

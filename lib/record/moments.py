@@ -1,0 +1,78 @@
+"""An episode's events, grouped as a person reads them: a decision at a time."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lib.record.journal import Event
+
+
+@dataclass
+class Turn:
+    """One question to the operator."""
+
+    before: int  # this many events bring the episode to the question
+    call: Event | None = None  # None while it is unanswered
+    replies: list[Event] = field(default_factory=list)
+    look: str | None = None  # the file of the close look that came with it
+    told: str = ""  # the answer to the call before it
+    note: str = ""
+    result: str = ""
+
+
+@dataclass
+class Moment:
+    """A decision, a segment that the policy ran unreviewed, or where the episode stands."""
+
+    before: int  # this many events bring the episode to its start
+    step: int
+    decision: int | None = None
+    turns: list[Turn] = field(default_factory=list)
+    images: dict[str, str] = field(default_factory=dict)  # the file that each camera's image was kept in
+    moved: dict[str, int] = field(default_factory=dict)  # steps, by who supplied them
+
+
+def moments(events: Sequence[Event]) -> list[Moment]:
+    """In order. The last is where the episode stands, and has moved nothing."""
+    found = [Moment(0, 0)]
+    told = note = ""
+    # Requests outlast an undo, but were about scenes that no longer stand.
+    undone = {
+        index
+        for end, event in enumerate(events)
+        if event["event"] == "undo"
+        for index in range(event["from_line"] - 1, end)
+    }
+    for index, event in enumerate(events):
+        if index in undone:
+            continue
+        kind, moment = event["event"], found[-1]
+        if kind in ("image", "request", "call"):
+            turn = _open_turn(moment, event, index, told, note)
+            if kind == "call":
+                turn.call, turn.before = event, index
+                told = turn.result = event["result"]
+                if event["tool"] == "note" and "refusal" not in event:
+                    note = json.loads(event["arguments"])["text"]
+            elif kind == "image" and event["name"] == "look":
+                turn.look = event["file"]
+            elif kind == "image":
+                moment.images[event["name"]] = event["file"]
+        elif kind == "reply" and moment.turns:
+            moment.turns[-1].replies.append(event)
+        elif kind == "calculation":
+            told = moment.turns[-1].result = event["output"]
+        if "moved" in event:
+            moment.moved = event["moved"]
+            told, note = event["progress"]["result"], event["progress"]["note"]
+            found.append(Moment(index + 1, event["progress"]["step"]))
+        elif kind in ("start", "proposal") and not moment.turns:
+            moment.before = index + 1
+    return found
+
+
+def _open_turn(moment: Moment, event: Event, index: int, told: str, note: str) -> Turn:
+    moment.decision = event["decision"]
+    if not moment.turns or moment.turns[-1].call:
+        moment.turns.append(Turn(index, told=told, note=note))
+    return moment.turns[-1]
