@@ -20,7 +20,7 @@ test: .conda/.test
 	$(BIN)/pytest -q -n 2 --dist worksteal tests
 	tests/run_notebooks.sh
 
-bench: setup
+bench: .conda/.test
 	$(BIN)/python -m bench $(ARGS)
 
 setup: .conda/.ready

@@ -13,6 +13,8 @@ _HOMES = {
     "load": "lib.record.table",
     "verify": "lib.study.verify",
     "video": "lib.study.video",
+    "review": "lib.widgets.reviewing",
+    "view": "lib.widgets.viewing",
     "requests": "lib.study.recorded",
     "parameters": "lib.study.notebook",
     "require_scored": "lib.study.notebook",

@@ -74,3 +74,8 @@ def look_box(width_px: int, height_px: int, u: float, v: float) -> tuple[int, in
 def close_look(world: World, camera: str, box: tuple[int, int, int, int]) -> Image.Image:
     left, top, right, bottom = (edge * LOOK_SCALE for edge in box)
     return Image.fromarray(world.render(camera, LOOK_SCALE)[top:bottom, left:right])
+
+
+def plain_images(world: World, cameras: tuple[str, ...]) -> LazyImages:
+    """The scene where there is no packet to show."""
+    return LazyImages(cameras, lambda name: jpeg(Image.fromarray(world.render(name))))

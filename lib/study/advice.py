@@ -1,0 +1,85 @@
+"""Put a person's question to the model: what it could cost, and what it answers. Nothing is run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lib.astra.conversation import Conversation
+from lib.astra.endpoint import Endpoint
+from lib.astra.ledger import Ledger
+from lib.core.errors import UsageError
+from lib.core.interface import Call
+from lib.core.packet import Packet
+from lib.record.journal import Event, Journal
+from lib.record.rows import TEST_SERVER
+from lib.study.seat import Seat, holding, position
+
+
+@dataclass(frozen=True)
+class Advice:
+    call: Call
+    author: str  # the model's name, or the test server's
+    usd: float  # of every attempt at this question; one that got no answer counts at its reservation
+
+
+@dataclass(frozen=True)
+class Quote:
+    worst_usd: float  # of the next request
+    left_usd: float  # under the folder's cap
+
+
+@dataclass(frozen=True)
+class Adviser:
+    endpoint: Endpoint
+    max_usd: float
+
+    def quote(self, seat: Seat) -> Quote:
+        """It is free and needs no key."""
+        ledger, conversation = self._ledger(seat), self._conversation(seat)
+        request = conversation.next_request(_question(seat))
+        worst_usd = self.endpoint.prices.worst_usd(
+            conversation.size_of(request).at_most,
+            request.options["max_output_tokens"],
+            {self.endpoint.service_tier} | ledger.tiers(),
+        )
+        return Quote(worst_usd, max(0.0, self.max_usd - sum(ledger.spent().values())))
+
+    def paid_for(self, seat: Seat) -> Advice | None:
+        """The answer to the open question, if the record has it already."""
+        call = self._conversation(seat).answer_to(_question(seat))
+        return self._advice(call, seat.events) if call else None
+
+    def ask(self, seat: Seat, checkpoint: Callable[[], None] = lambda: None) -> Advice:
+        """Blocks until the answer is recorded. It never touches the world, so any thread may call it."""
+        from lib.astra.operator import ModelOperator
+
+        packet, seen, journal = _question(seat), position(seat.events), Journal(seat.journal.path)
+        with holding(journal):
+            if position(list(journal.events())) != seen:
+                raise UsageError("This episode has moved on elsewhere, so nothing was asked.")
+            call = ModelOperator(self.endpoint, journal, self._ledger(seat), checkpoint).answer(packet)
+            return self._advice(call, list(journal.events()))
+
+    def _ledger(self, seat: Seat) -> Ledger:
+        return Ledger(seat.folder.path, self.max_usd)
+
+    def _conversation(self, seat: Seat) -> Conversation:
+        conversation = Conversation(self.endpoint, seat.journal.images)
+        for event in seat.events:
+            conversation(event)
+        return conversation
+
+    def _advice(self, call: Call, events: list[Event]) -> Advice:
+        costs_usd, author = [], ""
+        for event in events[position(events) :]:
+            if event["event"] == "request":
+                costs_usd.append(event["reserved_usd"])
+            elif event["event"] == "reply":
+                costs_usd[-1] = costs_usd[-1] if event["usd"] is None else event["usd"]
+                author = TEST_SERVER if event["test_server"] else event.get("model", self.endpoint.model)
+        return Advice(call, author, sum(costs_usd))
+
+
+def _question(seat: Seat) -> Packet:
+    if seat.packet is None:
+        raise UsageError("The episode has ended.")
+    return seat.packet

@@ -1,0 +1,150 @@
+"""A person's place at one episode. It has no user interface, and holds the journal only while it acts."""
+
+import copy
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from filelock import Timeout
+
+from lib.core.errors import Refusal, UsageError
+from lib.core.interface import Call
+from lib.core.packet import Packet
+from lib.core.policy import Policy
+from lib.episode.driver import Driver
+from lib.episode.machine import Episode
+from lib.episode.pictures import plain_images
+from lib.episode.replay import GIVEN
+from lib.episode.setup import Setup
+from lib.record.branches import undo_event
+from lib.record.folder import RunFolder
+from lib.record.journal import Event, Journal
+from lib.record.rows import Row, Tally
+from lib.record.table import refresh_table
+
+LOCK_WAIT_S = 1.0
+# With latency="measured" thinking is paid for in physics, and a person may have gone to lunch.
+LONGEST_WAIT_S = 900.0
+
+
+class Overtaken(UsageError):
+    """The episode is no longer where this seat last saw it."""
+
+
+@contextmanager
+def holding(journal: Journal) -> Iterator[None]:
+    """`journal.writing()` for someone who should not be kept waiting."""
+    RunFolder(journal.path.parent.parent).working.mkdir(exist_ok=True)
+    try:
+        with journal.writing(LOCK_WAIT_S):
+            yield
+    except Timeout:
+        raise UsageError("Another widget is writing this episode, or waiting for a model's answer.") from None
+
+
+def position(events: list[Event]) -> int:
+    """A number that changes whenever the question does."""
+    return max((line for line, event in enumerate(events) if event["event"] in (*GIVEN, "undo")), default=0)
+
+
+class Seat:
+    """Picks the episode up where its journal stands."""
+
+    def __init__(self, setup: Setup, journal: Journal, policy: Policy | None) -> None:
+        self.setup, self.journal, self._policy = setup, journal, copy.deepcopy(policy)
+        self.folder = RunFolder(journal.path.parent.parent)
+        self.episode = Episode(setup)
+        self.packet: Packet | None = None  # None once the episode has ended
+        self.images: dict[str, bytes] = {}  # the packet's, or else the last scene
+        self.events: list[Event] = []
+        self.row: Row = {}
+        self._is_sound = False  # false after a fault, which may have left the world in mid-step
+        with holding(journal):
+            self._load()
+
+    def give(self, call: Call) -> None:
+        """Run a call, or have it refused, exactly as a model's would be."""
+        with self._turn():
+            if self.packet is None:
+                raise UsageError("The episode has ended.")
+            self._is_sound = False
+            wait_s = min(time.monotonic() - self._asked_at_s, LONGEST_WAIT_S)
+            self._driver.give(call, round(wait_s, 3))
+            self._advance(self.images)
+
+    def undo(self) -> None:
+        with self._turn():
+            if not (event := undo_event(self.events)):
+                raise UsageError("There is nothing to undo.")
+            had_ended = self.packet is None
+            self.journal.append(event, durable=True)
+            self._load()
+        if had_ended:
+            refresh_table(self.folder)
+
+    def refresh(self) -> None:
+        """Raises Overtaken if the episode has moved, once this seat has caught up with it."""
+        with self._turn():
+            pass
+
+    def refusal(self, call: Call) -> str:
+        """Why a call would be refused, or "". It takes kinematics at most: nothing is simulated."""
+        if self.packet is None:
+            return "the episode has ended"
+        if not self._is_sound:
+            return ""
+        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+        try:
+            arguments = self.episode.parse(call.tool, text, self.packet.allowed)
+            if call.tool in ("accept", "act", "edit"):
+                self.episode.motion(call.tool, arguments)
+        except Refusal as cause:
+            return str(cause)
+        return ""
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with holding(self.journal):
+            seen, events = position(self.events), list(self.journal.events())
+            if position(events) != seen or not self._is_sound:
+                self._load()
+            else:
+                self._take(events)
+            if position(self.events) != seen:
+                raise Overtaken("This episode has moved on elsewhere, so nothing was sent. Here it is now.")
+            yield
+
+    def _load(self) -> None:
+        self._is_sound = False
+        if self.events and not self.setup.suite.rewinds:
+            self.episode = Episode(self.setup)
+        self._driver = Driver(self.episode, self.journal, self._policy)
+        self._advance({})
+
+    def _advance(self, shown: dict[str, bytes]) -> None:
+        packet = self._driver.next_packet()
+        if packet is None:
+            self.images = dict(plain_images(self.episode.world, self.setup.suite.cameras))
+        else:
+            # Within a decision the scene is the same, so only a close look is new.
+            kept = shown if packet.turn else {}
+            self.images = {
+                name: kept[name] if name in kept and name != "look" else packet.images[name]
+                for name in packet.images
+            }
+        self.packet = packet and replace(packet, images=self.images)
+        tally = self._take(list(self.journal.events()))
+        if packet is None and self.events[-1]["event"] != "end":
+            self._driver.conclude(tally)
+            self._take([*self.events, self.journal.last()])
+            refresh_table(self.folder)
+        self._is_sound, self._asked_at_s = True, time.monotonic()
+
+    def _take(self, events: list[Event]) -> Tally:
+        tally = Tally()
+        for event in events:
+            tally(event)
+        self.events, self.row = events, events[-1].get("row") or tally.row()
+        return tally

@@ -1,0 +1,61 @@
+"""Where a person may sit: at the episodes that keywords name, or at one of a run folder's."""
+
+from dataclasses import replace
+from typing import Any
+
+from lib.core.errors import UsageError
+from lib.core.policy import Policy
+from lib.episode.setup import Setup
+from lib.record.branches import branch
+from lib.record.folder import RunFolder
+from lib.record.journal import Journal
+from lib.record.rows import HUMAN, is_human
+from lib.study import typed
+from lib.study.advice import Adviser
+from lib.study.design import read_design
+from lib.study.keywords import read_keywords
+from lib.study.model_settings import read_endpoint
+from lib.study.recorded import recorded_policy, recorded_setup
+from lib.study.run import check_apparatus, configure
+from lib.study.seat import Seat
+
+
+class Seating:
+    """The episodes of `lib.run`'s keywords, with a person as the operator. Each is planned when opened."""
+
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        self._design = design = replace(read_design(keywords | {"operator": "idle"}), operator=HUMAN)
+        self.setups = [each for case in design.cases() for each in case if each.condition != "policy"]
+        if not self.setups:
+            raise UsageError("The policy alone has no operator: review 'direct' or 'hybrid'.")
+        self.adviser = Adviser(read_endpoint(design.given), design.max_usd)
+        self.folder = design.folder
+        check_apparatus(design)
+        with self.folder.exclusive():
+            configure(design)
+            self.folder.configure({}, {"requests": {"max_usd": design.max_usd}})
+
+    def seat(self, setup: Setup) -> Seat:
+        design = self._design
+        return Seat(setup, self.folder.plan(design.identity(setup), design.suite.control_hz), design.policy)
+
+
+def take_over(journal: Journal, decision: int, policy: Policy | str | None = None) -> Seat:
+    """A seat at a new branch of a recorded episode."""
+    setup = recorded_setup(journal)
+    policy = recorded_policy(setup, policy)  # first, so that a refusal leaves no branch behind
+    return Seat(setup, branch(journal, decision), policy)
+
+
+def resume(journal: Journal, policy: Policy | str | None = None) -> Seat:
+    if not is_human(journal.first()["identity"]):
+        raise UsageError(f"{journal.name} is not a person's episode: take it over as a branch.")
+    setup = recorded_setup(journal)
+    return Seat(setup, journal, recorded_policy(setup, policy))
+
+
+def folder_adviser(folder: RunFolder, keywords: dict[str, Any]) -> Adviser:
+    """Under the folder's cap by default. The server never comes from a folder, which may be anyone's."""
+    recorded_usd = folder.manifest().get("requests", {}).get("max_usd")
+    given = read_keywords({"max_usd": recorded_usd} | keywords)
+    return Adviser(read_endpoint(given), typed.number("max_usd", given.max_usd))

@@ -1,0 +1,1 @@
+"""`lib.review` and `lib.view`, on plain ipywidgets."""

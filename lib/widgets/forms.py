@@ -1,0 +1,70 @@
+"""The controls of an episode's tools."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import ipywidgets as w
+
+from lib.core.fields import Field, Number
+from lib.core.interface import Call, Interface
+from lib.core.packet import Packet
+from lib.widgets.controls import Control, control_for
+from lib.widgets.parts import box, reveal
+
+
+class Forms:
+    """A tool's form is built when first shown. Tools with a field in common share its control."""
+
+    def __init__(self, packet: Packet, image_size_px: tuple[int, int], changed: Callable[[], None]) -> None:
+        self._changed = changed
+        self.tools = {tool.name: tool for tool in packet.briefing.tools}
+        self.tools["look"] = _within_image(self.tools["look"], image_size_px)
+        self._controls: list[Control] = []
+        self._forms: dict[str, dict[str, Control]] = {}
+        self._boxes: dict[str, w.Box] = {}
+        self._starts: Mapping[str, Any] = {}
+        self.widget = box("column forms")
+
+    def begin(self, packet: Packet) -> None:
+        """Start a decision."""
+        self._starts = packet.observation
+        for control in self._controls:
+            control.begin(self._starts.get(control.field.name))
+        self.load("note", {"text": packet.note})
+
+    def show(self, tool: str | None) -> None:
+        if tool and tool not in self._boxes:
+            self._boxes[tool] = box("column", *(control.widget for control in self.controls(tool).values()))
+            self.widget.children = tuple(self._boxes.values())
+        for name, form in self._boxes.items():
+            reveal(form, name == tool)
+
+    def controls(self, tool: str) -> dict[str, Control]:
+        if tool not in self._forms:
+            self._forms[tool] = {field.name: self._control(field) for field in self.tools[tool].fields}
+        return self._forms[tool]
+
+    def call(self, tool: str) -> Call:
+        return Call(tool, {name: control.value for name, control in self.controls(tool).items()})
+
+    def load(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        for name, control in self.controls(tool).items():
+            control.load(arguments.get(name))
+
+    def pieces(self) -> list[w.Widget]:
+        """Every control's widgets, on screen or not."""
+        return [piece for control in self._controls for piece in (control.widget, control.keep)]
+
+    def _control(self, field: Field) -> Control:
+        control = next((each for each in self._controls if each.field == field), None)
+        if control is None:
+            self._controls.append(control := control_for(field, self._changed))
+            control.begin(self._starts.get(field.name))
+        return control
+
+
+def _within_image(look: Interface, image_size_px: tuple[int, int]) -> Interface:
+    highs = dict(zip("uv", image_size_px, strict=True))
+    fields = (replace(f, high=highs[f.name]) if isinstance(f, Number) else f for f in look.fields)
+    return replace(look, fields=tuple(fields))

@@ -1,0 +1,139 @@
+"""The widgets' HTML. Whatever a model, a person or a record says gets in through `text` alone."""
+
+import json
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from lib.core.interface import Call
+from lib.core.wording import compact
+from lib.record.moments import Moment
+from lib.record.rows import Row, operator_name
+
+MAX_CHARS = 20_000
+SOURCES = ("policy", "operator", "waiting")
+TOOL_LABELS = {"act": "Replace"}  # where there is a proposal to replace
+
+
+def plain(value: object) -> str:
+    """Text that can be sent to a browser: JSON lets a model write half a surrogate pair."""
+    return str(value).encode(errors="replace").decode()
+
+
+def text(value: object, classes: str = "") -> str:
+    """Neither HTML nor, by the classes that MathJax 2 and 3 skip, LaTeX."""
+    words = plain(value)
+    if len(words) > MAX_CHARS:
+        words = f"{words[:MAX_CHARS]}… ({len(words) - MAX_CHARS:,} more characters are in the record)"
+    names = "".join(f" ae-{name}" for name in classes.split())
+    return f'<span class="mathjax_ignore tex2jax_ignore ae-text{names}">{escape(words)}</span>'
+
+
+def notice(words: object, tone: str = "plain") -> str:
+    return text(words, f"notice {tone}") if words else ""
+
+
+def result(words: str) -> str:
+    return notice(words, "bad" if words.startswith(("Refused", "Not complete")) else "plain")
+
+
+def details(title: str, body: str) -> str:
+    return f"<details><summary>{text(title)}</summary>{body}</details>"
+
+
+def spaced(value: Any) -> str:
+    """With somewhere to wrap, so that no number is broken across lines."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def pairs(values: Mapping[str, Any]) -> str:
+    cells = (
+        text(name, "faint") + (text(value) if isinstance(value, str) else text(spaced(value), "numbers"))
+        for name, value in values.items()
+    )
+    return f'<div class="ae-pairs">{"".join(cells)}</div>'
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.2f}" if usd >= 1 or not usd else f"${usd:.4f}"
+
+
+def arguments_of(call: Call) -> dict[str, Any] | None:
+    """None if they are not a JSON object."""
+    try:
+        arguments = json.loads(call.arguments) if isinstance(call.arguments, str) else dict(call.arguments)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def said(call: Call, author: str) -> str:
+    arguments = arguments_of(call)
+    try:
+        body = text(call.arguments, "numbers") if arguments is None else pairs(arguments)
+    except RecursionError:
+        body = text(call.arguments, "numbers")
+    head = text(author, "faint") + text(call.tool or "no tool", "strong")
+    return f'<div class="ae-said"><div class="ae-chips">{head}</div>{body}</div>'
+
+
+def cues(shown_once: str, note: str) -> str:
+    return notice(shown_once and f"Shown only once: {shown_once}", "cue") + notice(note and f"Note: {note}")
+
+
+def geometry(cameras: Mapping[str, Any] | None, proposal: Mapping[str, Any] | None) -> str:
+    """The numbers behind the pictures."""
+    rows = {name: "\n".join(map(compact, table)) for name, table in (proposal or {}).items()}
+    listed = "".join(text(f"{name}\n{table}", "numbers block") for name, table in rows.items())
+    return (details("Proposal: step, position, orientation, gripper", listed) if rows else "") + (
+        details("Calibration of the moving cameras", pairs(cameras)) if cameras else ""
+    )
+
+
+def briefing(task: str, rules: str) -> str:
+    return details("Task in full, and fixed cameras", text(task, "block")) + details(
+        "Rules", text(rules, "block")
+    )
+
+
+def chips(row: Row, *others: str) -> str:
+    """Who operates, how it ended and what it cost."""
+    who = operator_name(row)
+    shown = [text(row["condition"].title() + ("" if who == "none" else f" ({who})"), "strong")]
+    if row["branch"]:
+        shown.append(text(f"branch {row['branch']}", "chip"))
+    if isinstance(row["success"], bool):
+        shown.append(text(row["end"].replace("_", " "), "chip good" if row["success"] else "chip bad"))
+    if not row["comparable"]:
+        shown.append(text("not comparable", "chip"))
+    shown += [text(each, "faint") for each in others if each]
+    if row["requests"]:
+        shown.append(text(f"{dollars(row['usd'])} in {counted(row['requests'], 'request')}", "faint"))
+    return f'<div class="ae-chips">{"".join(shown)}</div>'
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def timeline(moments: Sequence[Moment], *, current: int | None = None, room_steps: int = 0) -> str:
+    """A bar of the segments, as long as their steps and coloured by who supplied them."""
+    segments, totals = [], dict.fromkeys(SOURCES, 0)
+    for index, moment in enumerate(moments):
+        what = "unreviewed" if moment.decision is None else f"decision {int(moment.decision)}"
+        classes = " ae-current" * (index == current) + " ae-unreviewed" * (moment.decision is None)
+        for source in ("waiting", "policy", "operator"):
+            if steps := int(moment.moved.get(source, 0)):
+                totals[source] += steps
+                segments.append(
+                    f'<i class="ae-by-{source}{classes}" style="flex-grow:{steps}" '
+                    f'title="{what}: {counted(steps, "step")}, {source}"></i>'
+                )
+    if (spare_steps := room_steps - sum(totals.values())) > 0:
+        segments.append(f'<i style="flex-grow:{spare_steps}"></i>')
+    legend = "".join(
+        f'<span class="ae-faint"><i class="ae-by-{source}"></i>{source} {steps}</span>'
+        for source, steps in totals.items()
+        if steps or source != "waiting"
+    )
+    return f'<div class="ae-timeline"><div class="ae-bar">{"".join(segments)}</div>{legend}</div>'

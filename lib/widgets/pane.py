@@ -1,0 +1,225 @@
+"""One recorded episode on screen: a scrubber, and what the operator saw, said and spent."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Protocol
+
+import ipywidgets as w
+from cachetools import LRUCache
+
+from lib.core.interface import Call
+from lib.record.journal import Event, Journal
+from lib.record.moments import Moment, Turn, moments
+from lib.record.rows import Row, is_human, operator_name
+from lib.widgets import markup
+from lib.widgets.cameras import Cameras
+from lib.widgets.parts import Panel, box, button, explain, html, mark, on_value, reveal, styled
+
+KEPT_STILLS = 256
+STORED = "Stored images, exactly as the operator got them."
+RENDERED = "Rendered now from the recorded state; the record holds no image of it."
+
+
+class Host(Protocol):
+    """What a pane asks of the viewer."""
+
+    def render(self, journal: Journal, events: list[Event], as_packet: bool) -> Future[dict[str, bytes]]: ...
+
+    def film(self, row: Row) -> Future: ...
+
+    def sit(self, journal: Journal, decision: int | None) -> None: ...
+
+
+class Pane:
+    def __init__(self, panel: Panel, host: Host, scrubbed: Callable[[], None] = lambda: None) -> None:
+        self._panel, self.host, self._scrubbed = panel, host, scrubbed
+        self.moments: list[Moment] = []
+        self._stills: LRUCache[int, dict[str, bytes]] = LRUCache(KEPT_STILLS)
+        self.rendering: Future | None = None
+        self.filming: Future | None = None
+        self.title, self.timeline, self.place = html(), html(), html("place")
+        self.origin, self.words, self.briefing, self.saved = html("origin"), html(), html(), html()
+        self.cameras = Cameras()
+        self.scrubber = styled(w.IntSlider(readout=False), "scrubber")
+        self.turns = styled(w.ToggleButtons(), "turns")
+        on_value(self.scrubber, panel.action(self._scrub))
+        on_value(self.turns, panel.action(self._draw_turn))
+        back, on = (
+            button(label, partial(self._step, by), tooltip=tip)
+            for label, by, tip in (("◀", -1, "Previous"), ("▶", 1, "Next"))
+        )
+        self.take_over = button(
+            "Take over here", panel.action(lambda: host.sit(self.journal, self.moment.decision))
+        )
+        self.resume = button("Continue", panel.action(lambda: host.sit(self.journal, None)))
+        self.save = button("Save video", panel.action(self._film))
+        self.widget = box(
+            "column pane",
+            self.title,
+            self.timeline,
+            box("row scrub", back, on, self.scrubber, self.place),
+            box(
+                "split",
+                box("column seen", self.cameras.widget, self.origin),
+                box(
+                    "column answer",
+                    box("row", self.take_over, self.resume, self.save),
+                    self.saved,
+                    self.turns,
+                    self.words,
+                    self.briefing,
+                ),
+            ),
+        )
+
+    @property
+    def moment(self) -> Moment:
+        return self.moments[self.scrubber.value]
+
+    def open(self, journal: Journal, row: Row) -> None:
+        events = list(journal.events())
+        self.journal, self.row, self._events, self.moments = journal, row, events, moments(events)
+        self._stills.clear()
+        start = next((event for event in events if event["event"] == "start"), {})
+        counts = markup.counted(row["decisions"], "decision"), markup.counted(row["steps"], "step")
+        parent = events[0].get("parent")
+        origin = f"from decision {parent['decision']} of {parent['episode']}" if parent else ""
+        unscored = "" if isinstance(row["success"], bool) else f"{row['end']}: {row['cause']}"
+        self.title.value = markup.text(start.get("instruction", row["task"]), "title") + markup.chips(
+            row, *counts, origin, unscored
+        )
+        self.briefing.value = markup.briefing(start["task"], start["rules"]) if "rules" in start else ""
+        self.saved.value = ""
+        self.save.disabled = not start
+        reveal(self.resume, is_human(row) and events[-1]["event"] != "end")
+        self.scrubber.value, self.scrubber.max = 0, len(self.moments) - 1
+        self._draw_moment()
+
+    def seek(self, step: int) -> None:
+        """Show the moment during which that control step ran."""
+        self.scrubber.value = max(i for i, moment in enumerate(self.moments) if moment.step <= step)
+        self._draw_moment()
+
+    def _step(self, by: int) -> None:
+        self.scrubber.value += by
+
+    def _scrub(self) -> None:
+        self._draw_moment()
+        self._scrubbed()
+
+    def _draw_moment(self) -> None:
+        moment = self.moment
+        self.turns.options = [
+            (f"{index + 1} {markup.plain(turn.call['tool'])[:12] if turn.call else 'open'}", index)
+            for index, turn in enumerate(moment.turns)
+        ]
+        self.turns.value = len(moment.turns) - 1 if moment.turns else None
+        self._draw_turn()
+        reveal(self.turns, len(moment.turns) > 1)
+        self.take_over.disabled = moment.decision is None
+        self.take_over.tooltip = "Only at a decision" if moment.decision is None else "As a new branch"
+        self.timeline.value = markup.timeline(self.moments, current=self.scrubber.value)
+        what = "policy alone" if moment.moved else "last scene"
+        what = what if moment.decision is None else f"decision {moment.decision}"
+        self.place.value = markup.text(f"{what}, step {moment.step}")
+
+    def _draw_turn(self) -> None:
+        moment = self.moment
+        turn = moment.turns[self.turns.value] if moment.turns else None
+        self._draw_images(moment, turn)
+        if turn:
+            self.words.value = _turn_words(turn, self._author(turn))
+        else:
+            steps = moment.moved.get("policy")
+            self.words.value = markup.notice(steps and f"The policy ran {steps} steps that nobody reviewed.")
+
+    def _author(self, turn: Turn) -> str:
+        parent = self._events[0].get("parent")
+        is_inherited = parent and turn.call and turn.call["decision"] < parent["decision"]
+        return f"in {parent['episode']}" if parent and is_inherited else operator_name(self.row)
+
+    def _draw_images(self, moment: Moment, turn: Turn | None) -> None:
+        if self.rendering:
+            self.rendering.cancel()
+        self.rendering = None
+        files = moment.images | ({"look": turn.look} if turn and turn.look else {})
+        before = turn.before if turn else moment.before
+        if moment.images:
+            try:
+                self._show({name: self.journal.images.get(file) for name, file in files.items()}, STORED)
+                return
+            except FileNotFoundError:  # a folder may be passed on without its images
+                pass
+        if before in self._stills:
+            self._show(self._stills[before], RENDERED)
+            return
+        mark(self.cameras.widget, "stale", True)
+        self.origin.value = markup.text("Rendering…", "faint")
+        self.rendering = future = self.host.render(self.journal, self._events[:before], turn is not None)
+        future.add_done_callback(partial(self._rendered, before))
+
+    def _rendered(self, before: int, future: Future[dict[str, bytes]]) -> None:
+        with self._panel.lock:
+            if future is not self.rendering or future.cancelled():
+                return
+            try:
+                self._stills[before] = future.result()
+            except Exception as error:
+                self.cameras.show({})
+                self.origin.value = markup.notice(explain(error), "bad")
+            else:
+                self._show(self._stills[before], RENDERED)
+
+    def _show(self, images: Mapping[str, bytes], origin: str) -> None:
+        self.cameras.show(images)
+        mark(self.cameras.widget, "stale", False)
+        self.origin.value = markup.text(origin, "faint")
+
+    def _film(self) -> None:
+        self.saved.value = markup.notice("Rendering the video…")
+        self.filming = self.host.film(self.row)
+        self.filming.add_done_callback(self._filmed)
+
+    def _filmed(self, future: Future) -> None:
+        try:
+            path = future.result()
+            self.saved.value = markup.notice(f"Saved as videos/{path.name} in the run folder.", "good")
+        except Exception as error:
+            self.saved.value = markup.notice(explain(error), "bad")
+
+
+def _turn_words(turn: Turn, author: str) -> str:
+    call, saw = turn.call, turn.call["saw"] if turn.call else {}
+    parts = [markup.said(Call(call["tool"], call["arguments"]), author)] if call else []
+    parts += [markup.result(turn.result if call else "Not answered.")]
+    if call:
+        parts.append(markup.text(f"{call['wait_s']:.1f} s to answer", "faint block"))
+    parts += map(_reply_words, turn.replies)
+    told = {"told": turn.told} if turn.told else {}
+    parts.append(markup.cues(saw.get("shown_once", ""), turn.note))
+    parts.append(markup.pairs(told | saw.get("status", {}) | saw.get("observation", {})))
+    return "".join([*parts, markup.geometry(saw.get("cameras"), saw.get("proposal"))])
+
+
+def _reply_words(reply: Event) -> str:
+    price = "perhaps billed" if reply["usd"] is None else markup.dollars(reply["usd"])
+    facts = [price + " (simulated by the test server)" * bool(reply.get("test_server"))]
+    if usage := reply.get("usage"):
+        facts.append(f"{usage['input_tokens']:,} tokens in ({usage['cached_tokens']:,} cached)")
+        facts.append(f"{usage['output_tokens']:,} out")
+    lines = []
+    for item in _objects(reply.get("output")):
+        if item.get("type") == "function_call":
+            lines.append(f"{item.get('name')} {item.get('arguments')}")
+        for part in (*_objects(item.get("summary")), *_objects(item.get("content"))):
+            lines.append(str(part.get("text") or part.get("refusal") or ""))
+    written = markup.details("All that the model wrote", markup.text("\n\n".join(lines), "block"))
+    return (
+        markup.text(", ".join(facts), "block") + markup.notice(reply["cause"], "warn") + written * any(lines)
+    )
+
+
+def _objects(listed: object) -> list[Event]:
+    """A failed reply is recorded as the server sent it, whatever its shape."""
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []

@@ -1,0 +1,108 @@
+"""The pieces that both widgets are built from."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from typing import Any
+
+import ipywidgets as w
+
+from lib.core.colours import COLOURS
+from lib.core.errors import EpisodeError, Halt, UsageError
+from lib.widgets import markup
+
+_log = logging.getLogger(__name__)
+
+
+def styled[W: w.DOMWidget](widget: W, classes: str) -> W:
+    for name in classes.split():
+        widget.add_class(f"ae-{name}")
+    return widget
+
+
+def box(classes: str, *children: w.Widget) -> w.Box:
+    return styled(w.Box(children), classes)
+
+
+def html(classes: str = "", value: str = "") -> w.HTML:
+    return styled(w.HTML(value), classes)
+
+
+def button(label: str, on_click: Callable[[], object], classes: str = "", **traits: Any) -> w.Button:
+    made = styled(w.Button(description=label, **traits), classes)
+    made.on_click(lambda _: on_click())
+    return made
+
+
+def on_value(widget: w.Widget, changed: Callable[[], object]) -> None:
+    widget.observe(lambda _: changed(), "value")
+
+
+def reveal(widget: w.DOMWidget, is_shown: object) -> None:
+    widget.layout.display = None if is_shown else "none"
+
+
+def mark(widget: w.DOMWidget, name: str, is_on: object) -> None:
+    (widget.add_class if is_on else widget.remove_class)(f"ae-{name}")
+
+
+def dispose(widget: w.Widget) -> None:
+    """ipywidgets keeps a widget until it is closed, and through its callbacks a whole simulated world."""
+    for part in (
+        *getattr(widget, "children", ()),
+        *(getattr(widget, name, None) for name in ("layout", "style")),
+    ):
+        if part is not None:
+            dispose(part)
+    widget.close()
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, UsageError | EpisodeError | Halt | OSError):
+        return str(error)
+    _log.error("A widget's action failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"
+
+
+class Panel:
+    """A widget that a notebook shows. Its actions run one at a time, and their errors appear in place."""
+
+    def __init__(self) -> None:
+        colours = "".join(f"--ae-{name}:{colour};" for name, colour in COLOURS.items())
+        sheet = files("lib.widgets").joinpath("widgets.css").read_text(encoding="utf-8")
+        self._sheet = html("sheet", f"<style>.ae-root{{{colours}}}{sheet}</style>")
+        self.problem = html("problem")
+        self.widget = box("root")
+        self.lock = threading.RLock()  # answers and pictures arrive on other threads
+        self._is_acting = False
+
+    def lay_out(self, *children: w.Widget) -> None:
+        self.widget.children = (self._sheet, *children)
+
+    @contextmanager
+    def acting(self) -> Iterator[None]:
+        with self.lock:
+            was_acting, self._is_acting = self._is_acting, True
+            self.problem.value = self.problem.value if was_acting else ""
+            try:
+                yield
+            except Exception as error:  # a callback's exception would go to a log that nobody has open
+                self.problem.value = markup.notice(explain(error), "bad")
+            finally:
+                self._is_acting = was_acting
+
+    def action(self, act: Callable[[], object]) -> Callable[[], None]:
+        """A callback for `act`. It ignores the changes that another action makes to the controls."""
+
+        def guarded() -> None:
+            with self.lock:
+                if not self._is_acting:
+                    with self.acting():
+                        act()
+
+        return guarded
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return self.widget._repr_mimebundle_(**options) | {"text/plain": repr(self)}

@@ -1,0 +1,68 @@
+"""`lib.review`: a person takes the model's seat."""
+
+from typing import Any
+
+import ipywidgets as w
+
+from lib.record.rows import read_row
+from lib.study.seating import Seating
+from lib.widgets.desk import Desk
+from lib.widgets.parts import Panel, box, button, on_value, reveal, styled
+
+
+class Review(Panel):
+    """`out` is the run folder, for `lib.load`, `lib.verify` and `lib.view`."""
+
+    def __init__(self, seating: Seating) -> None:
+        super().__init__()
+        self._seating, self.out = seating, seating.folder.path
+        self._setups = {(each.task.name, each.seed, each.condition): each for each in seating.setups}
+        self.desk: Desk | None = None
+        self.pickers = [
+            styled(w.Dropdown(options=[(form.format(value), value) for value in dict.fromkeys(values)]), name)
+            for name, form, values in zip(
+                ("pick-task", "pick-seed", "pick-condition"),
+                ("{}", "seed {}", "{}"),
+                zip(*self._setups, strict=True),
+                strict=True,
+            )
+        ]
+        for picker, value in zip(self.pickers, self._where_to_begin(), strict=True):
+            picker.value = value
+            on_value(picker, self.action(self._open))
+            reveal(picker, len(picker.options) > 1)
+        self.retry = button("Try again", self.action(self._open))
+        self._place = box("column")
+        self.lay_out(box("row", *self.pickers, self.retry), self.problem, self._place)
+        with self.acting():
+            self._open()
+
+    def __repr__(self) -> str:
+        return f"Review of {self.out.name}: open it in JupyterLab to take the operator's seat."
+
+    def _where_to_begin(self) -> tuple[str, int, str]:
+        """The episode played last if it is unfinished; else the first that has not ended."""
+        journals = {key: self._seating.folder.journal(*key) for key in self._setups}
+        begun = {key: journal for key, journal in journals.items() if journal.path.exists()}
+        ended = {key for key, journal in begun.items() if read_row(journal)["success"] is not None}
+        if unfinished := begun.keys() - ended:
+            return max(unfinished, key=lambda key: begun[key].path.stat().st_mtime_ns)
+        return next((key for key in journals if key not in ended), next(iter(journals)))
+
+    def _open(self) -> None:
+        left, self.desk, self._place.children = self.desk, None, ()
+        if left:
+            left.close()
+        task, seed, condition = (picker.value for picker in self.pickers)
+        try:
+            self.desk = Desk(
+                self, self._seating.seat(self._setups[task, seed, condition]), self._seating.adviser
+            )
+            self._place.children = (self.desk.widget,)
+        finally:
+            reveal(self.retry, not self.desk)
+
+
+def review(**keywords: Any) -> Review:
+    """Operate episodes yourself, given the keywords of `lib.run`. The same call continues them."""
+    return Review(Seating(keywords))

@@ -1,0 +1,170 @@
+"""`lib.view`: browse a run folder."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as w
+
+from lib.core.errors import choose
+from lib.core.policy import Policy
+from lib.record.folder import RunFolder
+from lib.record.journal import Event, Journal
+from lib.record.rows import Row, operator_name, read_row
+from lib.record.table import load
+from lib.study.stills import Stills
+from lib.study.video import video
+from lib.widgets import markup
+from lib.widgets.pane import Pane
+from lib.widgets.parts import Panel, box, button, html, mark, on_value, reveal, styled
+
+if TYPE_CHECKING:
+    from lib.widgets.desk import Desk
+
+FILTERS = ("task", "condition", "end", "operator")
+ASKING_KEYWORDS = (
+    *("model", "effort", "service_tier", "context", "base_url", "api_key_env", "portable", "price"),
+    *("max_usd", "max_output_tokens", "timeout_s"),
+)
+
+
+class Viewer(Panel):
+    """It reads each episode's last line to list it, and its journal only when it is shown."""
+
+    def __init__(self, folder: RunFolder, policy: Policy | str | None, asking: dict[str, Any]) -> None:
+        super().__init__()
+        self._folder, self._policy, self._asking = folder, policy, asking
+        self._stills = Stills()
+        self.painter, self._camera_crew = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self.desk: Desk | None = None
+        self.filters = {name: styled(w.Dropdown(), f"filter-{name}") for name in FILTERS}
+        self.episode, self.beside = styled(w.Dropdown(), "episode"), styled(w.Dropdown(), "beside")
+        self.count = html()
+        self.left, self.right = Pane(self, self, self._follow), Pane(self, self)
+        for each in self.filters.values():
+            on_value(each, self.action(self._filter))
+        on_value(self.episode, self.action(self._open))
+        on_value(self.beside, self.action(self._open_beside))
+        self._panes = box("panes", self.left.widget, self.right.widget)
+        reload = button("Reload", self.action(self._reload), tooltip="Read the folder again")
+        self._browser = box(
+            "column",
+            box("row", *self.filters.values(), self.count),
+            box("row", self.episode, self.beside, reload),
+            self._panes,
+        )
+        self.back = button("Back to the run", self.action(self._leave))
+        self._way_back, self._seat = box("row", self.back), box("column")
+        self.lay_out(self.problem, self._browser, self._seat)
+        self._read()
+        with self.acting():
+            self._reload(read=False)
+
+    def __repr__(self) -> str:
+        return f"Viewer of {self._folder.path.name}, {markup.counted(len(self._rows), 'episode')}."
+
+    def render(self, journal: Journal, events: list[Event], as_packet: bool) -> Future[dict[str, bytes]]:
+        return self.painter.submit(self._stills.after, journal, events, as_packet=as_packet)
+
+    def film(self, row: Row) -> Future[Path]:
+        case = (row[name] for name in ("task", "seed", "condition"))
+        return self._camera_crew.submit(video, self._folder.path, *case, branch=row["branch"])
+
+    def sit(self, journal: Journal, decision: int | None) -> None:
+        """Take over at a decision, or continue a person's episode."""
+        # Browsing needs neither the model's client nor a policy, and they are slow to import.
+        from lib.study import seating
+        from lib.widgets.desk import Desk
+
+        adviser = seating.folder_adviser(self._folder, self._asking)
+        if decision is None:
+            seat = seating.resume(journal, self._policy)
+        else:
+            seat = seating.take_over(journal, decision, self._policy)
+        self.desk = Desk(self, seat, adviser)
+        self._seat.children = (self._way_back, self.desk.widget)
+        reveal(self._browser, False)
+
+    def _leave(self) -> None:
+        if not (desk := self.desk):
+            return
+        self.desk, self._seat.children = None, ()
+        desk.close()
+        reveal(self._browser, True)
+        for each in self.filters.values():
+            each.value = ""
+        self._reload(desk.seat.journal.name)
+
+    def _read(self) -> None:
+        columns = ["task", "seed", "condition", "branch", "operator", "model", "end"]
+        rows = load(self._folder.path)[columns].to_dict("records")
+        self._rows: dict[str, Row] = {self._journal(row).name: row for row in rows}
+
+    def _journal(self, row: Row) -> Journal:
+        return self._folder.journal(*(row[name] for name in ("task", "seed", "condition", "branch")))
+
+    def _reload(self, wanted: str | None = None, *, read: bool = True) -> None:
+        if read:
+            self._read()
+        for name, each in self.filters.items():
+            values = sorted({row[name] for row in self._rows.values()})
+            _offer(each, {"": f"any {name}"} | {value: value for value in values})
+        self._filter(wanted)
+
+    def _filter(self, wanted: str | None = None) -> None:
+        labels = {
+            name: f"{row['task']}, seed {row['seed']}, {_label(row)}"
+            for name, row in self._rows.items()
+            if all(each.value in ("", row[column]) for column, each in self.filters.items())
+        }
+        self.count.value = markup.text(f"{len(labels):,} of {len(self._rows):,} episodes", "faint")
+        _offer(self.episode, labels, wanted)
+        self._open()
+
+    def _open(self) -> None:
+        row = self._rows.get(self.episode.value)
+        others = {
+            name: f"beside {_label(other)}"
+            for name, other in self._rows.items()
+            if row and other is not row and (other["task"], other["seed"]) == (row["task"], row["seed"])
+        }
+        _offer(self.beside, {"": "nothing beside it"} | others)
+        self.beside.disabled = not others
+        self._fill(self.left, row)
+        self._open_beside()
+
+    def _open_beside(self) -> None:
+        self._fill(self.right, self._rows.get(self.beside.value))
+        mark(self._panes, "pair", self.beside.value)
+        self._follow()
+
+    def _fill(self, pane: Pane, row: Row | None) -> None:
+        reveal(pane.widget, False)
+        if row:
+            journal = self._journal(row)
+            pane.open(journal, read_row(journal))
+            reveal(pane.widget, True)
+
+    def _follow(self) -> None:
+        if self.beside.value:
+            self.right.seek(self.left.moment.step)
+
+
+def _label(row: Row) -> str:
+    who = operator_name(row)
+    details = ", ".join(filter(None, ("" if who == "none" else who, row["branch"])))
+    return f"{row['condition']}{f' ({details})' if details else ''}: {row['end'].replace('_', ' ')}"
+
+
+def _offer(menu: w.Dropdown, labels: dict[str, str], wanted: str | None = None) -> None:
+    """Change a menu's options, keeping its choice if that is still among them."""
+    wanted = wanted or menu.value
+    menu.options = [(markup.plain(label), value) for value, label in labels.items()]
+    menu.value = wanted if wanted in labels else next(iter(labels), None)
+
+
+def view(out: str | Path, *, policy: Policy | str | None = None, **asking: Any) -> Viewer:
+    """Browse a run folder. A branch needs `policy` if the run's is not shipped; the other keywords are
+    those of `lib.run` that concern the model, for Ask Astra in a branch."""
+    known = {choose("keyword", name, ASKING_KEYWORDS): value for name, value in asking.items()}
+    return Viewer(RunFolder(out), policy, known)

@@ -1,0 +1,189 @@
+import gc
+import json
+import weakref
+from dataclasses import replace
+
+import pytest
+
+import lib
+from lib.core.errors import EpisodeError
+from tests.slider import Creep, Slider
+from tests.widgets.hands import calls, fill, markup_of, press, send, words
+
+
+def test_a_person_writes_the_record_that_a_batch_run_writes(review, tmp_path_factory):
+    widget = review(tasks="behind")
+    for _ in range(3):
+        controls = fill(widget.desk, "act", intent="misaligned")
+        press(controls["position"], "position x -", 5)
+        widget.desk.send.click()
+    assert "ended: success" in words(widget)
+    out = tmp_path_factory.mktemp("batch")
+    batch = lib.run(suite="slider", tasks="behind", conditions="hybrid", out=out, progress=False).iloc[0]
+    played = lib.verify(widget.out).iloc[0]
+    assert [name for name in batch.index if batch[name] != played[name] and name != "inference_s"] == [
+        "operator"
+    ]
+    assert (played.operator, played.verified) == ("human", True)
+    assert "human" in (widget.out / "episodes.csv").read_text()
+
+
+def test_the_same_call_continues_and_the_older_widget_notices(review):
+    old = review(seeds="0-2")
+    old.pickers[1].value = 1
+    send(old.desk, "accept", steps=7)
+    new = review(seeds="0-2")
+    assert (new.desk.seat.setup.seed, new.desk.seat.packet.status["step"]) == (1, 7)
+    old.desk.send.click()  # merely opening another widget moved nothing
+    assert old.desk.seat.packet.status["step"] == 14
+    new.desk.send.click()
+    assert "moved on elsewhere" in words(new)
+    assert "step 14" in words(new)
+    assert len(calls(new.desk)) == 2
+
+
+def test_a_held_journal_is_a_message_and_can_be_tried_again(review, monkeypatch):
+    monkeypatch.setattr("lib.study.seat.LOCK_WAIT_S", 0.01)
+    with review().desk.seat.journal.writing():
+        widget = review()
+    assert "Another widget" in words(widget)
+    widget.retry.click()
+    assert widget.desk
+    assert "Another widget" not in words(widget)
+
+
+def test_a_refusal_is_foretold_without_a_step_of_physics_and_then_shown_in_place(review):
+    widget = review(conditions="direct")
+    desk = widget.desk
+    size = desk.seat.journal.path.stat().st_size
+    position = fill(desk, "act")["position"]
+    press(position, "position x +", 5)
+    assert "refused" not in desk.verdict.value
+    press(position, "position x +")
+    assert "would be refused: the target is 0.060 m away" in words(widget)
+    assert (desk.seat.episode.world.steps, desk.seat.journal.path.stat().st_size) == (0, size)
+    desk.send.click()
+    assert "Refused: the target is 0.060 m away" in words(widget)
+    assert position.value == [0.06]  # still there to be mended
+    assert lib.load(widget.out).refusals[0] == 1
+
+
+def test_targets_start_kept_and_from_the_observation(review):
+    desk = review(conditions="direct", seeds=40).desk
+    position = fill(desk, "act", steps=2)["position"]
+    assert (position.value, position.numbers[0].value) == (None, 0.04)
+    press(position, "position x +")
+    assert position.value == [0.05]
+    desk.send.click()
+    assert (position.value, position.numbers[0].value) == (None, 0.05)
+    desk.send.click()
+    assert json.loads(calls(desk)[-1]["arguments"]) == {"reason": "", "position": None, "steps": 2}
+
+
+def test_the_prefix_is_redrawn_without_rendering(review, monkeypatch):
+    desk = review().desk
+    monkeypatch.setattr(Slider, "render", None)
+    fill(desk, "accept", steps=10)
+    assert 'cx="243.0"' in desk.cameras.tiles["left"].drawing.value  # 10 mm at 300 px a metre
+
+
+@pytest.mark.parametrize("rewinds", [True, False])
+def test_undo_leaves_only_the_path_that_stands(review, slider, monkeypatch, rewinds):
+    if not rewinds:
+        monkeypatch.setattr("tests.slider.SUITE", replace(slider, rewinds=False))
+        monkeypatch.setattr(Slider, "restore", None)
+    widget = review(conditions="direct")
+    desk = widget.desk
+    assert desk.undo.disabled
+    send(desk, "act", position=[0.05])
+    send(desk, "note", text="a wrong turn")
+    send(desk, "act", position=[0.01])
+    send(desk, "act", position=[-0.02])
+    before = desk.seat.journal.path.read_bytes()
+    desk.undo.click()
+    desk.undo.click()
+    assert (desk.seat.packet.observation, desk.seat.packet.note) == ({"position": [0.05]}, "")
+    assert desk.seat.journal.path.read_bytes().startswith(before)
+    send(desk, "act", position=[0.1])
+    send(desk, "act", position=[0.15])
+    row = lib.verify(widget.out).iloc[0]
+    assert (row.success, row.steps, row.decisions, row.comparable, row.verified) == (True, 15, 3, False, True)
+
+
+def test_an_ended_episode_can_be_opened_and_undone(review):
+    desk = review().desk
+    for _ in range(3):
+        send(desk, "finish")
+    widget = review()
+    assert "ended: false claims" in words(widget)
+    widget.desk.undo.click()
+    send(widget.desk, "accept")
+    row = lib.load(widget.out).iloc[0]
+    assert (row.end, row.false_claims, row.steps) == ("interrupted", 0, 15)
+
+
+def test_aids_and_rewrite(review):
+    widget = review(tasks="cue")
+    desk = widget.desk
+    assert "the goal is at 2.5" in words(widget)
+    send(desk, "calculate", code="6 * 7 + observation['position'][0]")
+    assert "42" in desk.told.value
+    desk.tabs.value = "look"
+    desk.cameras.tiles["top"].spots.children[4].click()
+    assert json.loads(calls(desk)[-1]["arguments"]) == {"camera": "top", "u": 400, "v": 45}
+    assert bytes(desk.cameras.tiles["look"].image.value) == desk.seat.episode.packet().images["look"]
+    send(desk, "rewrite", instruction="go back")
+    send(desk, "accept")
+    assert desk.seat.packet.observation == {"position": [-0.015]}
+    assert "the goal is at" not in words(widget)
+
+
+def test_what_a_person_types_stays_text(review):
+    widget = review()
+    send(widget.desk, "note", text="<img src=x onerror=alert(1)>")
+    assert "<img src=x" in words(widget)
+    assert "<img" not in markup_of(widget)
+
+
+def test_a_fault_in_mid_step_is_shown_and_leaves_the_recorded_state(review, monkeypatch):
+    widget = review()
+
+    def unstable(self, actions):
+        self.x = 9.0
+        raise EpisodeError("the physics became unstable")
+        yield
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Slider, "follow", unstable)
+        send(widget.desk, "accept")
+    assert "became unstable" in words(widget)
+    send(widget.desk, "accept")
+    assert widget.desk.seat.packet.observation == {"position": [0.015]}
+
+
+def test_a_policy_that_fails_once_is_asked_again(review, monkeypatch):
+    widget = review()
+    with monkeypatch.context() as patch:
+        patch.setattr(Creep, "propose", lambda *_: "nonsense")
+        send(widget.desk, "accept")
+    assert "not an array" in words(widget)
+    widget.desk.send.click()  # meant for a scene that has passed
+    assert (len(calls(widget.desk)), widget.desk.seat.packet.status["step"]) == (1, 15)
+
+
+def test_picking_another_episode_frees_the_last_world(review):
+    widget = review(seeds="0-1")
+    for tool in ("look", "ask", "act"):
+        widget.desk.tabs.value = tool
+    world = weakref.ref(widget.desk.seat.episode.world)
+    widget.pickers[1].value = 1
+    gc.collect()
+    assert world() is None
+
+
+def test_what_cannot_be_reviewed_is_refused(review, tmp_path):
+    with pytest.raises(lib.UsageError, match="no operator"):
+        review(conditions="policy")
+    lib.run(suite="slider", tasks="near", out=tmp_path, progress=False)
+    with pytest.raises(lib.UsageError, match="operator was 'reference'"):
+        review()
