@@ -27,6 +27,7 @@ class Moment:
     before: int  # this many events bring the episode to its start
     step: int
     decision: int | None = None
+    asked: str = ""  # why a review gate called the operator
     turns: list[Turn] = field(default_factory=list)
     images: dict[str, str] = field(default_factory=dict)  # the file that each camera's image was kept in
     moved: dict[str, int] = field(default_factory=dict)  # steps, by who supplied them
@@ -67,7 +68,7 @@ def moments(events: Sequence[Event]) -> list[Moment]:
             told, note = event["progress"]["result"], event["progress"]["note"]
             found.append(Moment(index + 1, event["progress"]["step"]))
         elif kind in ("start", "proposal") and not moment.turns:
-            moment.before = index + 1
+            moment.before, moment.asked = index + 1, event.get("asked", "")
     return found
 
 

@@ -21,7 +21,7 @@ from lib.core.wording import scene_text
 from lib.episode.setup import Setup
 from lib.episode.tools import longest_steps
 from lib.record.folder import RunFolder
-from lib.record.rows import TEST_SERVER, Row, read_row
+from lib.record.rows import TEST_SERVER, Row, is_human, read_row
 from lib.study.design import Design
 from lib.study.preview import first_packet
 
@@ -82,7 +82,7 @@ class Forecaster:
         suite = self._design.suite
         for row in rows:
             is_finished = row["success"] is not None and row["comparable"] and row["decisions"]
-            is_alike = row["suite"] == suite.name and row["condition"] in self._sizes
+            is_alike = row["suite"] == suite.name and row["condition"] in self._sizes and not is_human(row)
             if is_finished and is_alike and row["input_tokens"] and row["task"] in suite.tasks:
                 self._lessons[row["condition"]].append(self._lesson(row))
                 self._forecasts.clear()

@@ -39,7 +39,7 @@ class Desk:
         self.panel, self.seat = panel, seat
         self.forms: Forms | None = None  # an ended episode has none until it is undone
         self._drawn: tuple[int, object] | None = None
-        self.status, self.task, self.timeline = html("status"), html(), html()
+        self.status, self.task, self.cue, self.timeline = html("status"), html(), html(), html()
         self.told, self.verdict, self.fields, self.numbers = html(), html("verdict"), html(), html()
         self.cameras = Cameras()
         self._changed = panel.action(self._preview)
@@ -59,6 +59,7 @@ class Desk:
         self.widget = box(
             "column desk",
             self.task,
+            self.cue,
             box(
                 "split",
                 box("column seen", self.cameras.widget, self.timeline, self.status, self.fields),
@@ -162,7 +163,8 @@ class Desk:
             f"step {status['step']} ({status['steps_left']} left)",
         )
         result = "" if packet.result == "Done." else packet.result
-        self.told.value = markup.result(result) + markup.cues(packet.shown_once, packet.note)
+        self.told.value = markup.result(result) + markup.note(packet.note)
+        self.cue.value = markup.cue(packet.shown_once)
         self.fields.value = markup.pairs(packet.observation)
         self.numbers.value = markup.geometry(packet.cameras, packet.proposal)
 
@@ -172,7 +174,7 @@ class Desk:
         self.status.value = markup.chips(row, *counts)
         ending = f"The episode has ended: {row['end'].replace('_', ' ')}, score {row['score']:.0f}."
         self.told.value = markup.notice(ending, "good" if row["success"] else "bad")
-        self.fields.value = self.numbers.value = ""
+        self.cue.value = self.fields.value = self.numbers.value = ""
 
     def _show_tool(self) -> None:
         tool = self.tabs.value if self.seat.packet else None

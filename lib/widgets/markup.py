@@ -77,8 +77,12 @@ def said(call: Call, author: str) -> str:
     return f'<div class="ae-said"><div class="ae-chips">{head}</div>{body}</div>'
 
 
-def cues(shown_once: str, note: str) -> str:
-    return notice(shown_once and f"Shown only once: {shown_once}", "cue") + notice(note and f"Note: {note}")
+def cue(words: str) -> str:
+    return notice(words and f"Shown only once: {words}", "cue")
+
+
+def note(words: str) -> str:
+    return notice(words and f"Note: {words}")
 
 
 def geometry(cameras: Mapping[str, Any] | None, proposal: Mapping[str, Any] | None) -> str:

@@ -129,7 +129,8 @@ class Pane:
         turn = moment.turns[self.turns.value] if moment.turns else None
         self._draw_images(moment, turn)
         if turn:
-            self.words.value = _turn_words(turn, self._author(turn))
+            why = markup.text(f"Asked because {moment.asked}.", "faint") if moment.asked else ""
+            self.words.value = why + _turn_words(turn, self._author(turn))
         else:
             steps = moment.moved.get("policy")
             self.words.value = markup.notice(steps and f"The policy ran {steps} steps that nobody reviewed.")
@@ -197,7 +198,7 @@ def _turn_words(turn: Turn, author: str) -> str:
         parts.append(markup.text(f"{call['wait_s']:.1f} s to answer", "faint block"))
     parts += map(_reply_words, turn.replies)
     told = {"told": turn.told} if turn.told else {}
-    parts.append(markup.cues(saw.get("shown_once", ""), turn.note))
+    parts.append(markup.cue(saw.get("shown_once", "")) + markup.note(turn.note))
     parts.append(markup.pairs(told | saw.get("status", {}) | saw.get("observation", {})))
     return "".join([*parts, markup.geometry(saw.get("cameras"), saw.get("proposal"))])
 

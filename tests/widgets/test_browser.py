@@ -65,9 +65,10 @@ def test_a_whole_hybrid_episode_by_clicks(tmp_path):
         lab.run_cell(1)
         said = lab.shown(".ae-said")
         expect(said).to_contain_text(AWKWARD)
+        said.evaluate("node => node.append('$z$')")  # unguarded, to show that MathJax does run
         lab.typeset(said)
+        expect(said.locator("img, mjx-container")).to_have_count(1)
         expect(said).to_contain_text(AWKWARD)
-        expect(said.locator("img, mjx-container")).to_have_count(0)
         lab.button("▶").click()
         expect(said).to_contain_text("misaligned")
 

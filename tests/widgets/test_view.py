@@ -153,3 +153,28 @@ def test_what_is_not_a_run_is_refused(tmp_path):
         lib.view(tmp_path)
     with pytest.raises(lib.UsageError, match="Did you mean 'max_usd'"):
         lib.view(tmp_path, max_us=1)
+
+
+def test_proposals_that_a_gate_let_through_are_no_decisions(review):
+    widget = review(tasks="far", gate="every 2", latency=0.2)
+    for _ in range(3):
+        send(widget.desk, "accept", steps=4)
+    widget.desk.undo.click()
+    viewer = lib.view(widget.out)
+    assert [(moment.decision, moment.step) for moment in viewer.left.moments] == [
+        (None, 0),
+        (0, 10),
+        (None, 14),
+        (1, 24),
+        (None, 28),
+        (2, 38),
+    ]
+    viewer.left.scrubber.value = 2
+    assert "10 steps that nobody reviewed" in words(viewer)
+    assert "waiting 10" in words(viewer)
+    viewer.left.scrubber.value = 3
+    assert "review is due" in words(viewer)
+    viewer.left.take_over.click()
+    send(viewer.desk, "accept", steps=1)
+    assert viewer.desk.seat.packet.status["step"] == 35
+    assert lib.verify(widget.out).verified.all()
