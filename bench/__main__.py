@@ -18,6 +18,7 @@ BENCHMARKS = {
     "endurance": "bench.endurance",
     "concurrency": "bench.concurrency",
     "faults": "bench.faults",
+    "gate": "bench.gate",
     "widgets": "bench.widgets",
 }
 

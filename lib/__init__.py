@@ -12,6 +12,7 @@ _HOMES = {
     "check": "lib.study.check",
     "load": "lib.record.table",
     "verify": "lib.study.verify",
+    "takeovers": "lib.study.takeovers",
     "video": "lib.study.video",
     "review": "lib.widgets.reviewing",
     "view": "lib.widgets.viewing",

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from PIL import Image
 
 from lib.core.errors import EpisodeError, Refusal
 from lib.core.interface import Call
 from lib.core.packet import Packet
 from lib.core.policy import PolicySpec
-from lib.core.world import Motion, Path, PolicyWorld
+from lib.core.world import Motion, PolicyWorld
 from lib.episode import packets, pictures
+from lib.episode.gate import Before
+from lib.episode.progress import Deliberation, Progress
 from lib.episode.sandbox import Calculation
 from lib.episode.setup import Setup
-from lib.episode.tools import AIDS, LOOK_SCALE, MAX_AIDS, MAX_FALSE_CLAIMS, MAX_REFUSALS, TAKEOVERS
+from lib.episode.tools import AIDS, LOOK_SCALE, MAX_FALSE_CLAIMS, MAX_REFUSALS, TAKEOVERS
 from lib.record.arrays import decode, encode, fingerprint
 from lib.record.journal import Event
 
@@ -27,35 +28,6 @@ class Propose:
 
     observation: Mapping[str, Any]
     instruction: str
-
-
-@dataclass
-class Progress:
-    """With the world's state, all that one decision hands to the next."""
-
-    instruction: str
-    step: int = 0
-    decision: int = 0
-    false_claims: int = 0
-    note: str = ""
-    result: str = ""
-    last_source: str | None = None
-    end: str | None = None
-
-
-@dataclass
-class Deliberation:
-    """What has happened within the open decision."""
-
-    turn: int = 0
-    aids: int = 0
-    refusals: list[str] = field(default_factory=list)
-    owed_s: float = 0.0
-    actions: np.ndarray | None = None
-    paths: dict[str, Path] = field(default_factory=dict)
-    code: str | None = None
-    look: tuple[str, tuple[int, int, int, int]] | None = None
-    packet: Packet | None = None
 
 
 class Episode:
@@ -88,15 +60,21 @@ class Episode:
             return Calculation(self.open.code, variables, packets.calibrations(self.setup.suite, self.world))
         return packet
 
-    def give_proposal(self, chunk: object) -> Event:
+    def give_proposal(self, chunk: object, asked: str | None = None) -> Event:
+        """`asked` is the gate's recorded verdict, which a replay keeps even if the gate has since changed."""
         chunk = _checked_chunk(chunk)
         actions = self._driven.adapt(chunk, self._policy)
         event = {"event": "proposal", "chunk": encode(chunk)}
-        if self.setup.condition == "policy":
-            steps = round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz)
-            return event | self._run(self._driven.follow(actions[: max(steps, 1)]), "policy")
-        self.open.actions, self.open.paths = actions, self._driven.preview(actions)
-        return event
+        if self.setup.review:
+            self.open.actions, self.open.paths = actions, self._driven.preview(actions)
+            if not self.setup.gate:
+                return event
+            event["asked"] = self._pass_gate(asked)
+            if event["asked"]:
+                return event
+        steps = max(1, round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz))
+        self.progress.unreviewed_steps += min(steps, len(actions))
+        return event | self._run(self._driven.follow(actions[:steps]), "policy")
 
     def give_call(self, call: Call, wait_s: float = 0.0) -> Event:
         """Run an answer that took `wait_s` seconds, or refuse it."""
@@ -127,7 +105,7 @@ class Episode:
     def replay(self, event: Event) -> Event:
         """Give again what a recorded event was given."""
         if event["event"] == "proposal":
-            return self.give_proposal(decode(event["chunk"]))
+            return self.give_proposal(decode(event["chunk"]), event.get("asked"))
         if event["event"] == "call":
             return self.give_call(Call(event["tool"], event["arguments"]), event["wait_s"])
         return self.give_calculation(event["output"])
@@ -135,7 +113,8 @@ class Episode:
     def restore(self, event: Event) -> None:
         """Return to the checkpoint that an event carries."""
         self.world.restore({name: decode(array) for name, array in event["state"].items()})
-        self.progress, self.open = Progress(**event["progress"]), Deliberation()
+        self.progress = Progress(**event["progress"])
+        self._next_decision()
 
     def ending(self) -> dict[str, Any]:
         """The columns that say how an ended episode went."""
@@ -149,7 +128,10 @@ class Episode:
 
     def packet(self) -> Packet:
         if self.open.packet is None:
-            self.open.packet = self._new_packet()
+            assert self.briefing, "the policy alone has no packets"
+            self.open.packet = packets.assemble(
+                self.setup, self.world, self.briefing, self.progress, self.open
+            )
         return self.open.packet
 
     def parse(self, tool: str, text: str, allowed: tuple[str, ...]) -> dict[str, Any]:
@@ -191,6 +173,20 @@ class Episode:
     @property
     def _policy(self) -> PolicySpec:
         return cast(PolicySpec, self.setup.policy)
+
+    def _pass_gate(self, asked: str | None) -> str:
+        gate, review, progress, packet = self.setup.gate, self.setup.review, self.progress, self.packet()
+        assert gate
+        assert review
+        before = Before(**progress.gate) if progress.gate else None
+        if asked is None:
+            asked = gate.reason(packet, before, review.max_accept_steps)
+        progress.gate = vars(Before(progress.step, packet.proposal or {}, before.count + 1 if before else 1))
+        if asked:
+            ran = f" The policy ran {steps} steps unreviewed." if (steps := progress.unreviewed_steps) else ""
+            progress.result = f"{progress.result}{ran} You are asked because {asked}.".strip()
+            progress.unreviewed_steps, self.open.packet = 0, None
+        return asked
 
     def _perform(self, tool: str, arguments: Mapping[str, Any]) -> Event:
         if tool in AIDS:
@@ -277,50 +273,16 @@ class Episode:
             progress.end = "out_of_steps"
         if not progress.end and self.briefing and progress.decision >= self.setup.max_decisions:
             progress.end = "out_of_decisions"
-        self.open = Deliberation()
+        self._next_decision()
         return self._checkpoint()
+
+    def _next_decision(self) -> None:
+        self.open.is_over = True
+        self.open = Deliberation()
 
     def _checkpoint(self) -> Event:
         state = {name: encode(array) for name, array in self.world.save().items()}
         return {"progress": dict(vars(self.progress)), "state": state}
-
-    def _new_packet(self) -> Packet:
-        assert self.briefing, "the policy alone has no packets"
-        setup, progress, asked = self.setup, self.progress, self.open
-        look, turn = asked.look, asked.turn
-
-        def make_image(name: str) -> bytes:
-            if self.open is not asked:
-                raise EpisodeError("a packet's images must be read before it is answered")
-            if look and name == "look":
-                return pictures.jpeg(pictures.close_look(self.world, *look))
-            image = Image.fromarray(self.world.render(name))
-            if setup.review and (camera := self.world.camera(name)):
-                pictures.draw_paths(image, camera, asked.paths, setup.review.max_accept_steps)
-            return pictures.jpeg(image)
-
-        cameras = packets.calibrations(setup.suite, self.world)
-        return Packet(
-            briefing=self.briefing,
-            decision=progress.decision,
-            turn=turn,
-            status={
-                "step": progress.step,
-                "steps_left": setup.task.horizon_steps - progress.step,
-                "decisions_left": setup.max_decisions - progress.decision,
-            },
-            observation=packets.permitted_observation(setup.suite, self.world),
-            cameras={name: camera.describe() for name, camera in cameras.items() if camera.moves},
-            proposal=packets.proposal_rows(asked.paths) or None,
-            last_source=progress.last_source,
-            result=progress.result,
-            shown_once=self.world.shown_once(),
-            note=progress.note,
-            allowed=tuple(
-                each.name for each in setup.tools if asked.aids < MAX_AIDS or each.name not in AIDS
-            ),
-            images=pictures.LazyImages((*setup.suite.cameras, *(["look"] if look else [])), make_image),
-        )
 
 
 def _checked_chunk(chunk: object) -> np.ndarray:

@@ -1,18 +1,59 @@
-"""The parts of a packet, gathered from what a world permits."""
+"""A packet, gathered from what a world permits."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from PIL import Image
 
 from lib.core.camera import Camera
 from lib.core.errors import EpisodeError
-from lib.core.packet import Briefing
+from lib.core.packet import Briefing, Packet
 from lib.core.suite import Suite
 from lib.core.wording import compact
 from lib.core.world import Path, World
+from lib.episode import pictures
+from lib.episode.progress import Deliberation, Progress
 from lib.episode.setup import Setup
+from lib.episode.tools import AIDS, MAX_AIDS
 
 PROPOSAL_STEPS = (1, 3, 5, 10, 15, 25)  # and the last, and where the gripper first switches
+
+
+def assemble(
+    setup: Setup, world: World, briefing: Briefing, progress: Progress, decision: Deliberation
+) -> Packet:
+    look = decision.look
+
+    def make_image(name: str) -> bytes:
+        if decision.is_over:
+            raise EpisodeError("a packet's images must be read before it is answered")
+        if look and name == "look":
+            return pictures.jpeg(pictures.close_look(world, *look))
+        image = Image.fromarray(world.render(name))
+        if setup.review and (camera := world.camera(name)):
+            pictures.draw_paths(image, camera, decision.paths, setup.review.max_accept_steps)
+        return pictures.jpeg(image)
+
+    cameras = calibrations(setup.suite, world)
+    return Packet(
+        briefing=briefing,
+        decision=progress.decision,
+        turn=decision.turn,
+        status={
+            "step": progress.step,
+            "steps_left": setup.task.horizon_steps - progress.step,
+            "decisions_left": setup.max_decisions - progress.decision,
+        },
+        observation=permitted_observation(setup.suite, world),
+        cameras={name: camera.describe() for name, camera in cameras.items() if camera.moves},
+        proposal=proposal_rows(decision.paths) or None,
+        last_source=progress.last_source,
+        result=progress.result,
+        shown_once=world.shown_once(),
+        note=progress.note,
+        allowed=tuple(each.name for each in setup.tools if decision.aids < MAX_AIDS or each.name not in AIDS),
+        images=pictures.LazyImages((*setup.suite.cameras, *(["look"] if look else [])), make_image),
+    )
 
 
 def calibrations(suite: Suite, world: World) -> dict[str, Camera]:

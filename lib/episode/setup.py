@@ -9,6 +9,7 @@ from typing import Literal
 from lib.core.interface import Interface
 from lib.core.policy import PolicySpec
 from lib.core.suite import Review, Suite, Task
+from lib.episode.gate import Gate
 from lib.episode.tools import MAX_AIDS, MAX_REFUSALS, declare_tools, longest_steps
 
 
@@ -26,6 +27,7 @@ class Setup:
     policy: PolicySpec | None = None
     prompt: str | None = None  # the text of a prompt file
     decision_limit: int | None = None
+    gate: Gate | None = None
     latency: float | Literal["measured"] | None = None  # seconds of physics for each answer
 
     @property
@@ -52,12 +54,13 @@ class Setup:
 
     @cached_property
     def rules(self) -> str:
+        parts = ["review", *["gate"] * bool(self.gate)] if self.review else ["direct"]
         paused = "Physics is paused while you think."
         running = "The world runs on under your last command while you think."
         return Template(self.prompt or shipped_prompt("rules")).safe_substitute(
             robot=self.suite.description,
             fields="\n".join(f"- {name}: {meaning}" for name, meaning in self.suite.fields.items()),
-            condition=shipped_prompt("review" if self.review else "direct"),
+            condition="\n".join(map(shipped_prompt, parts)),
             time=running if self.latency else paused,
             max_aids=MAX_AIDS,
             max_refusals=MAX_REFUSALS,

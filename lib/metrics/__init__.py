@@ -10,6 +10,7 @@ from lib.metrics.episodes import UNSCORED_ENDS
 from lib.metrics.pairs import paired
 from lib.metrics.statistics import mcnemar, wilson
 from lib.metrics.tables import conduct, cost, ends, steps, success
+from lib.metrics.takeovers import takeover_values
 
 __all__ = [
     "CONFIGURATION",
@@ -24,5 +25,6 @@ __all__ = [
     "show",
     "steps",
     "success",
+    "takeover_values",
     "wilson",
 ]

@@ -23,6 +23,7 @@ _HEADINGS = {
     "only_a": "only A",
     "only_b": "only B",
     "difference": "A - B (points)",
+    "gain": "mean gain (points)",
     "p_bonferroni": "p (Bonferroni)",
     "inference_s": "inference (s)",
     "simulated_s": "simulated (s)",
@@ -83,7 +84,7 @@ def format_value(column: str, value: Any) -> str:
     number = float(value)
     if column in ("rate", "low", "high") or column.startswith("rate_") or column.endswith("_share"):
         return f"{number:.1%}"
-    if column.startswith("difference"):
+    if column.startswith("difference") or column == "gain":
         return f"{100 * number:+.1f}"
     if column in ("p", "p_bonferroni"):
         return "<0.0001" if number < 1e-4 else f"{number:.4f}"

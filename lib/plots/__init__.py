@@ -1,6 +1,7 @@
 """Figures of the episode table. Each is returned, shows itself in a notebook, and carries its caption."""
 
 from lib.plots.files import save
+from lib.plots.interventions import success_against_delay, success_against_requests, takeovers_along
 from lib.plots.outcomes import ends, paired_outcomes, step_shares
 from lib.plots.pictures import gallery
 from lib.plots.rates import success_by_task, success_overall
@@ -13,6 +14,9 @@ __all__ = [
     "paired_outcomes",
     "save",
     "step_shares",
+    "success_against_delay",
+    "success_against_requests",
     "success_by_task",
     "success_overall",
+    "takeovers_along",
 ]

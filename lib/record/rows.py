@@ -24,6 +24,7 @@ class Tally:
         self.plan_id = ""
         self._control_hz = 1.0
         self._asked_model = ""
+        self._has_taken_over = False
         self._counts: Counter[str] = Counter()
         self._usd = self._unanswered_usd = self._open_usd = self._inference_s = 0.0
 
@@ -41,6 +42,8 @@ class Tally:
             self.identity["start"] = event["fingerprint"]
         elif kind == "call":
             self._count_call(event)
+        elif kind == "proposal" and "moved" in event:
+            self._has_taken_over = False
         elif kind == "undo":
             self.identity["comparable"] = False
         elif kind == "request":
@@ -70,7 +73,10 @@ class Tally:
     def _count_call(self, event: Event) -> None:
         self._inference_s += event["wait_s"]
         self._counts["decisions"] += "moved" in event
-        self._counts["takeovers"] += "operator" in event.get("moved", {}) and "proposal" in event["saw"]
+        if "moved" in event and "proposal" in event["saw"]:
+            # A takeover lasts until the policy is handed back to.
+            self._counts["takeovers"] += event["tool"] != "accept" and not self._has_taken_over
+            self._has_taken_over = event["tool"] != "accept"
         self._counts["refusals"] += event.get("refusal") == "refused"
         self._counts["malformed_calls"] += event.get("refusal") == "malformed"
         self._counts["false_claims"] += "false_claim" in event

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from lib.astra.endpoint import Endpoint
 from lib.core.errors import UsageError, choose
 from lib.core.policy import Policy
 from lib.core.suite import FIRST_TRAINING_SEED, Suite, Task
+from lib.episode.gate import Gate
 from lib.episode.operators import Operator
 from lib.episode.setup import Setup
 from lib.record.arrays import digest
@@ -20,12 +21,13 @@ from lib.record.rows import Row
 from lib.study import typed
 from lib.study.keywords import Keywords, read_keywords
 from lib.study.model_settings import read_endpoint
+from lib.study.timing import read_gate, read_latency
 from lib.suites import get_suite
 
 OPERATORS = ("reference", "model", "idle")
 MAX_EPISODES = 100_000
 MAX_PROMPT_BYTES = 200_000
-OPERATOR_COLUMNS = ("model", "server", "effort", "service_tier", "context", "prompt_hash", "latency")
+OPERATOR_COLUMNS = ("model", "server", "effort", "service_tier", "context", "prompt_hash", "gate", "latency")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +87,8 @@ class Design:
         if not setup.uses_policy:
             row |= {"policy": "", "policy_version": "", "policy_sees_state": False}
         if setup.condition == "policy":
-            return row | dict.fromkeys((*OPERATOR_COLUMNS, "gate"), "") | {"operator": "none"}
-        return row | {"interface": setup.interface.name}
+            return row | dict.fromkeys(OPERATOR_COLUMNS, "") | {"operator": "none"}
+        return row | {"interface": setup.interface.name, "gate": row["gate"] if setup.review else ""}
 
     @property
     def _given_policy_version(self) -> str:
@@ -95,8 +97,9 @@ class Design:
     @cached_property
     def _columns(self) -> Row:
         columns: Row = {"suite": self.suite.name, "operator": self.operator, "label": str(self.given.label)}
-        columns |= dict.fromkeys((*OPERATOR_COLUMNS, "gate"), "")
+        columns |= dict.fromkeys(OPERATOR_COLUMNS, "")
         columns |= {"prompt_hash": self._prompt_hash(), "latency": str(self.template.latency or "")}
+        columns["gate"] = str(self.template.gate or "")
         if endpoint := self.endpoint:
             columns |= {
                 "model": endpoint.model,
@@ -111,8 +114,11 @@ class Design:
         return columns
 
     def _prompt_hash(self) -> str:
-        """Over all the suite's conditions, so that Direct and Hybrid of one study share it."""
-        setups = [replace(self.template, condition=each) for each in self.suite.interfaces]
+        """The same for every condition, gate and latency, which have columns of their own."""
+        setups = [
+            replace(self.template, condition=each, gate=Gate(), latency=None)
+            for each in self.suite.interfaces
+        ]
         wording = [(each.rules, [(tool.meaning, tool.schema()) for tool in each.tools]) for each in setups]
         return digest(json.dumps(wording).encode())[:8]
 
@@ -136,7 +142,8 @@ def read_design(keywords: dict[str, Any]) -> Design:
         decision_limit=None
         if given.max_decisions is None
         else typed.whole("max_decisions", given.max_decisions, 1, 10**6),
-        latency=_read_latency(given.latency),
+        gate=read_gate(given.gate, suite),
+        latency=read_latency(given.latency),
     )
     needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
     policy = _read_policy(given.policy, suite, seeds) if needs_policy else None
@@ -199,17 +206,6 @@ def _read_interface(name: str | None, suite: Suite, conditions: tuple[str, ...])
     name = choose("interface", name, [interface.name for interfaces in offered for interface in interfaces])
     is_default = all(interfaces[0].name == name for interfaces in suite.interfaces.values())
     return None if is_default else name
-
-
-def _read_latency(latency: object) -> float | Literal["measured"] | None:
-    if isinstance(latency, str) and latency.strip().casefold() == "measured":
-        return "measured"
-    if latency is None or latency is False:
-        return None
-    seconds = typed.number("latency (seconds, or 'measured')", latency)
-    if seconds > 900:
-        raise UsageError(f"latency is in seconds, 900 at most; got {latency!r}.")
-    return seconds or None
 
 
 def _read_prompt(path: Path) -> str:

@@ -21,6 +21,7 @@ class Keywords:
     interface: str | None = None
     prompt: str | Path | None = None
     label: str = ""
+    gate: bool | float | str | None = None
     latency: float | str | None = None
     max_decisions: int | None = None
 

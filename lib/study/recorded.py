@@ -11,6 +11,7 @@ from lib.core.policy import Policy, PolicySpec
 from lib.episode.setup import Setup
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
+from lib.study.timing import read_gate, read_latency
 from lib.suites import get_suite
 
 
@@ -29,7 +30,7 @@ def recorded_setup(journal: Journal) -> Setup:
         raise UsageError(
             f"{journal.name} is of the task {identity['task']!r}: define it again with lib.add_task."
         )
-    spec, latency = manifest.get("policy_spec"), identity["latency"]
+    spec = manifest.get("policy_spec")
     return Setup(
         suite=suite,
         task=suite.tasks[identity["task"]],
@@ -39,7 +40,8 @@ def recorded_setup(journal: Journal) -> Setup:
         policy=PolicySpec(**spec | {"inputs": tuple(spec["inputs"])}) if spec else None,
         prompt=manifest["prompt"],
         decision_limit=configuration["max_decisions"],
-        latency="measured" if latency == "measured" else float(latency or 0) or None,
+        gate=read_gate(identity["gate"], suite),
+        latency=read_latency(identity["latency"] or None),
     )
 
 

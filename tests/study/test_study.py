@@ -36,7 +36,7 @@ def test_the_table_says_what_happened(slider, tmp_path):
         15,
         3,
         3,
-        3,
+        1,
     ]
     assert table.loc[("behind", "policy"), columns].tolist() == [
         "none",

@@ -1,0 +1,41 @@
+"""Where an episode stands, apart from its world."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lib.core.packet import Packet
+from lib.core.world import Path
+
+
+@dataclass
+class Progress:
+    """With the world's state, all that one decision hands to the next."""
+
+    instruction: str
+    step: int = 0
+    decision: int = 0
+    false_claims: int = 0
+    note: str = ""
+    result: str = ""
+    last_source: str | None = None
+    end: str | None = None
+    gate: dict[str, Any] | None = None  # what the gate remembers
+    unreviewed_steps: int = 0  # since the last decision
+
+
+@dataclass
+class Deliberation:
+    """What has happened within the open decision."""
+
+    turn: int = 0
+    aids: int = 0
+    refusals: list[str] = field(default_factory=list)
+    owed_s: float = 0.0
+    actions: np.ndarray | None = None
+    paths: dict[str, Path] = field(default_factory=dict)
+    code: str | None = None
+    look: tuple[str, tuple[int, int, int, int]] | None = None
+    packet: Packet | None = None
+    is_over: bool = False

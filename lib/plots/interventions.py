@@ -1,0 +1,106 @@
+"""What review buys: the worth of takeovers, success against requests, and success against delay."""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from lib import metrics
+from lib.core.errors import UsageError
+from lib.metrics.episodes import prepare
+from lib.metrics.takeovers import takeover_rows
+from lib.plots.page import chart
+from lib.plots.style import COLOURS, GREY, INK, PALE, fill
+
+VERDICT_COLOURS = {"rescued": "#56B4E9", "harmed": "#D55E00", "needless": PALE, "insufficient": "#CC79A7"}
+_MARKERS = "osD^vP*X"
+
+
+def takeovers_along(valued: pd.DataFrame, task: str, seed: int, branch: str = "") -> Figure:
+    """One episode's takeovers, from `lib.takeovers`: the policy's chance of success before and after each."""
+    rows = takeover_rows(valued)
+    rows = rows[(rows["task"] == task) & (rows["seed"] == seed) & (rows["branch"] == branch)]
+    if rows["configuration"].nunique() > 1:
+        raise UsageError("That case is there under several configurations: keep one.")
+    rows = rows[rows["verdict"] != "error"]
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        steps = part[["from_step", "to_step"]].to_numpy().ravel()
+        axes.plot(steps, part[["before", "after"]].to_numpy().ravel(), ":", color=GREY, linewidth=1)
+        for row in part.itertuples():
+            axes.axvspan(row.from_step, row.to_step, color=VERDICT_COLOURS[row.verdict], linewidth=0.8)
+            axes.plot([row.from_step, row.to_step], [row.before, row.after], "o-", color=INK, ms=4)
+        first = part.iloc[0]
+        axes.set_xlim(0, first["steps"] * 1.02)
+        axes.set_xlabel(f"Control step of {task}, seed {seed}, {first['configuration']}; end: {first['end']}")
+        _rate_axis(axes, "The policy then succeeds alone")
+
+    legend = {name: fill(colour) for name, colour in VERDICT_COLOURS.items()}
+    return chart(rows, "Takeovers", draw, lambda _: 2.4, legend, empty="No takeover in this episode")
+
+
+def success_against_requests(table: pd.DataFrame) -> Figure:
+    """A point for each configuration. A script sends no request, so each of its answers counts as one."""
+    rows = prepare(table)
+    answers = rows[["decisions", "refusals", "malformed_calls", "false_claims"]].sum(axis="columns")
+    rows["asked"] = rows["requests"].where(rows["requests"] > 0, answers)
+    means = rows[rows["scored"]].groupby(["suite", "configuration"])["asked"].mean()
+    result = metrics.success(table)
+    result["x"] = means.reindex(pd.MultiIndex.from_frame(result[["suite", "configuration"]])).to_numpy()
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for place, (_, point) in enumerate(part.groupby("configuration", sort=False)):
+            _series(axes, point, point["configuration"].iloc[0], place)
+        _finish(axes, "Requests an episode")
+
+    return chart(result, "Success against requests", draw, lambda _: 2.8)
+
+
+def success_against_delay(table: pd.DataFrame) -> Figure:
+    """A line for each configuration, over runs that differ in `latency`; "measured" stands at its mean."""
+    rows = prepare(table)
+    rows = rows[rows["condition"] != "policy"]
+    given = pd.to_numeric(rows["latency"].replace("", 0), errors="coerce")
+    totals = rows.groupby(["suite", "configuration"])[["inference_s", "decisions"]].transform("sum")
+    delay_s = given.fillna(totals["inference_s"] / totals["decisions"])
+    rows = rows.assign(x=delay_s, line=metrics.configuration_names(rows.assign(latency="")))
+    result = metrics.success(rows.drop(columns="configuration"))
+    result = result.join(
+        rows.groupby(["suite", "configuration"])[["x", "line"]].first(), on=["suite", "configuration"]
+    )
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for place, (name, line) in enumerate(part.groupby("line", sort=False)):
+            _series(axes, line.sort_values("x"), str(name), place)
+        _finish(axes, "Seconds that the world runs on for each answer")
+
+    return chart(result, "Success against delay", draw, lambda _: 2.8)
+
+
+def _series(axes: Axes, points: pd.DataFrame, name: str, place: int) -> None:
+    rate = points["rate"]
+    axes.errorbar(
+        points["x"],
+        rate,
+        [(rate - points["low"]).clip(lower=0), (points["high"] - rate).clip(lower=0)],
+        marker=_MARKERS[place % len(_MARKERS)],
+        linestyle="-" if len(points) > 1 else "",
+        color=COLOURS.get(points["condition"].iloc[0], GREY),
+        markeredgecolor=INK,
+        markeredgewidth=0.6,
+        elinewidth=0.8,
+        label=name,
+    )
+
+
+def _finish(axes: Axes, label: str) -> None:
+    axes.set_xlabel(label)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
+    _rate_axis(axes, "Success")
+
+
+def _rate_axis(axes: Axes, label: str) -> None:
+    axes.set(ylim=(-0.04, 1.04), ylabel=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    sns.despine(ax=axes, left=True, bottom=True)

@@ -1,0 +1,125 @@
+"""What each takeover was worth: rewind, and let the policy finish alone from before it and from after."""
+
+import copy
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from lib.core.errors import EpisodeError, UsageError
+from lib.core.policy import Policy
+from lib.episode.machine import Episode, Propose
+from lib.metrics.takeovers import verdict
+from lib.record.arrays import fingerprint
+from lib.record.folder import RunFolder
+from lib.record.journal import Event, Journal
+from lib.record.rows import read_row
+from lib.record.table import folder_table
+from lib.study import typed
+from lib.study.recorded import recorded_policy, recorded_setup
+
+
+@dataclass
+class Takeover:
+    """The operator's decisions from taking over to handing back, between two checkpoints."""
+
+    before: Event
+    calls: list[Event] = field(default_factory=list)
+
+
+def takeovers(
+    out: str | Path,
+    *,
+    rollouts: int = 8,
+    tasks: Any = None,
+    policy: Policy | str | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """A row for each takeover in a run's Hybrid episodes, with its `verdict`. No model is asked."""
+    rollouts = typed.whole("rollouts", rollouts, 1, 1000)
+    journals = {journal.name: journal for journal in RunFolder(out).journals()}
+    table = folder_table(read_row(journal) | {"episode": name} for name, journal in journals.items())
+    chosen = table["task"].isin(typed.names("task", tasks, table["task"].unique()))
+    table = table[chosen & (table["condition"] == "hybrid") & (table["policy"] != "")]
+    if table.empty:
+        raise UsageError(f"{out} has no Hybrid episode over a policy's proposals.")
+    names = tqdm(table["episode"], unit="episode", disable=not progress)
+    rows = [row for name in names for row in _value_episode(journals[name], policy, rollouts)]
+    columns = [
+        "episode",
+        "decision",
+        "from_step",
+        "to_step",
+        "tools",
+        "reason",
+        "rollouts",
+        "before",
+        "after",
+    ]
+    valued = pd.DataFrame(rows, columns=[*columns, "verdict"])
+    return table.merge(valued, on="episode").drop(columns="episode")
+
+
+def find_takeovers(events: Iterator[Event]) -> Iterator[Takeover]:
+    current: Takeover | None = None
+    for event in events:
+        if "state" not in event:
+            continue
+        if current and event.get("tool") in ("act", "edit", "rewrite"):
+            current.calls.append(event)
+            continue
+        if current and current.calls:
+            yield current
+        current = Takeover(event)
+    if current and current.calls:
+        yield current
+
+
+def _value_episode(journal: Journal, given: Policy | str | None, rollouts: int) -> Iterator[dict[str, Any]]:
+    setup = recorded_setup(journal)
+    if not setup.suite.rewinds:
+        raise UsageError(f"{setup.suite.name} cannot rewind, so its takeovers cannot be valued.")
+    if not (found := list(find_takeovers(journal.events()))):
+        return
+    policy = recorded_policy(setup, given)
+    assert policy
+    alone = Episode(replace(setup, condition="policy"))
+    for takeover in found:
+        first, last = takeover.calls[0], takeover.calls[-1]
+        row = {
+            "episode": journal.name,
+            "decision": first["decision"],
+            "from_step": takeover.before["progress"]["step"],
+            "to_step": last["progress"]["step"],
+            "tools": ", ".join(dict.fromkeys(call["tool"] for call in takeover.calls)),
+            "reason": json.loads(first["arguments"])["reason"],
+        }
+        try:
+            before, after = (_finishes(alone, policy, each, rollouts) for each in (takeover.before, last))
+        except EpisodeError:
+            yield row | {"verdict": "error"}
+            continue
+        rates = {"before": sum(before) / len(before), "after": sum(after) / len(after)}
+        yield row | rates | {"rollouts": max(len(before), len(after)), "verdict": verdict(**rates)}
+
+
+def _finishes(alone: Episode, policy: Policy, checkpoint: Event, rollouts: int) -> list[bool]:
+    """Whether the policy succeeds from a checkpoint, once for each draw of its sensors' noise."""
+    successes, final_states = [], set()
+    shared = copy.deepcopy(policy)
+    for rollout in range(rollouts):
+        alone.restore(checkpoint)
+        if alone.progress.end == "out_of_decisions":  # that limit is the operator's
+            alone.progress.end = None
+        alone.rollout = rollout + 1
+        while isinstance(need := alone.need(), Propose):
+            alone.give_proposal(shared.propose(need.observation, need.instruction))
+        successes.append(alone.ending()["success"])
+        final_states.add(fingerprint(alone.world.save()))
+        if len(successes) == 2 and len(final_states) == 1:  # nothing is random, so more would say the same
+            break
+    return successes
