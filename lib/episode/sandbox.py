@@ -1,5 +1,6 @@
 """`calculate`: an operator's Python, run with no files, network or simulator, under time and memory caps."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lib.core.camera import Camera
+from lib.core.errors import Halt
 
 CPU_S = 2.0
 WALL_S = 10.0
@@ -42,6 +44,9 @@ class Calculation:
                     )
                 last = "" if value is None else repr(value)
             except (monty.MontyError, ValueError) as error:  # repr refuses a huge integer
+                # A signal meant for the run reaches the sandbox too, and is no result of the code.
+                if isinstance(error, monty.MontyCrashedError) and re.search("SIGINT|SIGTERM", str(error)):
+                    raise Halt("interrupted", "the run was stopped") from None
                 last = f"Error: {error}"
         output = (printed.output + last).strip() or "No output."
         return output if len(output) <= OUTPUT_CHARS else f"{output[:OUTPUT_CHARS]}... (cut)"

@@ -1,9 +1,9 @@
 """Decide which episode starts next: whole cases, in order, while the cap covers them."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +25,15 @@ class Budget:
     def shortfall(self, case: Case, under_way: list[Planned]) -> str | None:
         """Why the cap does not cover this case as well as those under way, if it does not."""
         spent, forecaster = self.ledger.spent(), self.forecaster
-        # Short episodes finish first and flatter the forecast, so those under way count as the longest.
-        doubt = len(under_way) / max(1, len(under_way) + forecaster.episodes_seen)
+        running = Counter((each.setup.task.name, each.setup.condition) for each in under_way)
 
         def owed(planned: Planned) -> float:
-            likely, longest = (forecaster.forecast(planned.setup, longest=each).usd for each in (False, True))
+            setup = planned.setup
+            likely, longest = (forecaster.forecast(setup, longest=each).usd for each in (False, True))
+            # Short episodes finish first and flatter the forecast, so unfinished ones count as the longest.
+            # A case that runs alone puts no other at risk, and starts on its estimate.
+            unfinished = max(1, running[setup.task.name, setup.condition])
+            doubt = unfinished / (unfinished + forecaster.episodes_like(setup)) if under_way else 0
             return max(0.0, likely + doubt * (longest - likely) - spent.get(planned.account, 0.0))
 
         needed_usd = sum(map(owed, case.episodes))
@@ -105,6 +109,9 @@ class Dispatcher:
         del self._running[future]
         try:
             result = future.result()
+        except CancelledError:
+            self._stop("the connection to the Dask scheduler was lost")
+            return []
         except Exception as error:  # the worker was lost for good, or could not write at all
             self._stop(f"{type(error).__name__}: {error}")
             return []

@@ -100,7 +100,11 @@ def _local_cluster(workers: int, threads: int) -> Iterator[str]:
     from distributed import LocalCluster
 
     with LocalCluster(
-        n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=logging.ERROR
+        n_workers=0,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",  # None would still take port 8787, which another run may have
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.ERROR,
     ) as cluster:
         command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--host", "127.0.0.1"]
         command += ["--nworkers", str(workers), "--nthreads", str(threads), "--memory-limit", "0"]

@@ -78,6 +78,9 @@ class Forecaster:
     def episodes_seen(self) -> int:
         return sum(map(len, self._lessons.values()))
 
+    def episodes_like(self, setup: Setup) -> int:
+        return sum(each.row["task"] == setup.task.name for each in self._lessons[setup.condition])
+
     def learn(self, rows: list[Row]) -> None:
         suite = self._design.suite
         for row in rows:
@@ -125,8 +128,9 @@ class Forecaster:
             # An episode that was cut short by max_decisions says nothing of when it would have ended.
             shares[row["task"]].append(max(share, 1) if row["end"] == "out_of_decisions" else share)
         overall = fmean([share for each in shares.values() for share in each] or [1])
-        # One episode of a task says little, so the mean of all tasks counts as one more.
-        return min(setup.max_decisions, fmean([*shares[setup.task.name], overall]) * _to_horizon(setup))
+        # One short episode says little, so the mean of all tasks counts as one more, if it is longer.
+        own = shares[setup.task.name] or [overall]
+        return min(setup.max_decisions, max(fmean(own), fmean([*own, overall])) * _to_horizon(setup))
 
     def _forecast(self, condition: str, decisions: int) -> Forecast:
         output_tokens, requests, markup = PAPER_OUTPUT_TOKENS[condition], 1.0, 1.0

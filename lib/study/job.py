@@ -3,7 +3,8 @@
 import copy
 import errno
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
 from lib.astra.endpoint import Endpoint
@@ -36,12 +37,15 @@ class Crew:
     endpoint: Endpoint | None
     ledger: Ledger
     permit: Path  # the run goes on while this file exists
+    mujoco: str = field(default_factory=lambda: version("mujoco"))  # where the run was started
 
     def run(self, setup: Setup, journal_path: Path) -> Result:
         if not journal_path.exists():
             raise UsageError(
                 f"This worker cannot see {journal_path}: `out` must be on a folder that all workers share."
             )
+        if (own := version("mujoco")) != self.mujoco:
+            raise UsageError(f"A worker has mujoco {own}, and the run has {self.mujoco}: install the same.")
         journal, tally = Journal(journal_path), Tally()
         with journal.writing():
             if (last := journal.last())["event"] == "end":

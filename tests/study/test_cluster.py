@@ -65,7 +65,8 @@ def test_a_task_defined_in_main_runs_on_workers(lab):
 
 @pytest.fixture
 def cluster(lab):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
         yield cluster
 
@@ -88,6 +89,25 @@ def test_a_given_cluster_outlives_a_killed_worker_and_names_a_missing_key(lab, c
     assert table["success"].all()
     assert len(lab.events("reply")) == 12
     assert table["usd"].sum() <= server.usd <= (table["usd"] + table["unanswered_usd"]).sum()
+
+
+def test_another_mujoco_or_a_lost_scheduler_stops_the_run(lab, cluster, monkeypatch):
+    closed = threading.Event()
+
+    def answer(request):
+        if not closed.is_set():
+            closed.set()
+            for link in list(cluster.scheduler.client_comms.values()):
+                cluster.loop.add_callback(link.abort)
+        return lab.reference(request)
+
+    lab.serve(answer, delay_s=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("lib.study.job.version", lambda _: "9.9")
+        with pytest.raises(lib.RunError, match=r"the run has 9\.9"):
+            lab.run(scheduler=cluster.scheduler_address)
+    with pytest.raises(lib.RunError, match="Dask scheduler was lost"):
+        lab.run(scheduler=cluster.scheduler_address)
 
 
 def test_sigterm_to_the_workers_too_does_not_hang_the_run(lab):

@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import lib
@@ -102,6 +103,22 @@ def test_a_journal_cut_off_after_any_event_or_within_one_is_taken_up(lab):
         assert len(server.log) == 4 - kept.count(b'"event":"reply"')
         assert (table["unanswered_usd"][0] > 0) == lines[count - 1].startswith(b'{"event":"request"')
         assert lib.verify(lab.out)["verified"].all()
+
+
+def test_a_signal_that_reaches_the_sandbox_is_not_a_calculations_result(lab, monkeypatch):
+    others = set(psutil.Process().children())
+
+    def interrupt(*_):
+        (sandbox,) = set(psutil.Process().children()) - others
+        sandbox.send_signal(signal.SIGINT)
+        return [0, 0]
+
+    lab.serve(lab.script(Call("calculate", {"code": "project('top', [0, 0, 0])"})))
+    with monkeypatch.context() as patch:
+        patch.setattr("lib.episode.sandbox.Calculation.project", interrupt)
+        assert lab.row().end == "interrupted"
+    assert lab.row().requests == 4
+    assert [each["output"] for each in lab.events("calculation")] == ["[240.0, 135.0]"]
 
 
 class FillingDisk:
