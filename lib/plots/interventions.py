@@ -47,7 +47,7 @@ def success_against_requests(table: pd.DataFrame) -> Figure:
     rows["asked"] = rows["requests"].where(rows["requests"] > 0, answers)
     means = rows[rows["scored"]].groupby(["suite", "configuration"])["asked"].mean()
     result = metrics.success(table)
-    result["x"] = means.reindex(pd.MultiIndex.from_frame(result[["suite", "configuration"]])).to_numpy()
+    result["x"] = _beside(result, means)
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for place, (_, point) in enumerate(part.groupby("configuration", sort=False)):
@@ -66,9 +66,8 @@ def success_against_delay(table: pd.DataFrame) -> Figure:
     delay_s = given.fillna(totals["inference_s"] / totals["decisions"])
     rows = rows.assign(x=delay_s, line=metrics.configuration_names(rows.assign(latency="")))
     result = metrics.success(rows.drop(columns="configuration"))
-    result = result.join(
-        rows.groupby(["suite", "configuration"])[["x", "line"]].first(), on=["suite", "configuration"]
-    )
+    places = rows.groupby(["suite", "configuration"])[["x", "line"]].first()
+    result["x"], result["line"] = _beside(result, places["x"]), _beside(result, places["line"])
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for place, (name, line) in enumerate(part.groupby("line", sort=False)):
@@ -76,6 +75,10 @@ def success_against_delay(table: pd.DataFrame) -> Figure:
         _finish(axes, "Seconds that the world runs on for each answer")
 
     return chart(result, "Success against delay", draw, lambda _: 2.8)
+
+
+def _beside(result: pd.DataFrame, by_configuration: pd.Series) -> list[object]:
+    return by_configuration.reindex(pd.MultiIndex.from_frame(result[["suite", "configuration"]])).tolist()
 
 
 def _series(axes: Axes, points: pd.DataFrame, name: str, place: int) -> None:
