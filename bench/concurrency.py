@@ -19,11 +19,11 @@ ANSWER_S = 10
 
 
 def measure(scratch: Path) -> Iterator[Reading]:
-    child, memory_bytes = Child(), []
+    child, samples = Child(), []
     with Server(answer_request, api_key=None, delay_s=ANSWER_S) as server:
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
+        started_s, cpu_s = time.monotonic(), time.process_time()
         child.run(
-            poll=lambda: memory_bytes.append(child.memory_bytes()),
+            poll=lambda: samples.append((child.memory_bytes(), child.cpu_s())),
             suite=meter.SUITE,
             conditions="direct",
             seeds=list(SEEDS),
@@ -34,7 +34,9 @@ def measure(scratch: Path) -> Iterator[Reading]:
             workers=2,
             out=scratch,
         )
-        wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
+        wall_s, cpu_s = time.monotonic() - started_s, time.process_time() - cpu_s
+    memory_bytes, study_cpu_s = np.max(samples, axis=0)
+    first_s = {each.client_request_id.partition("/")[0]: each.received_s for each in reversed(server.log)}
     table = lib.load(scratch)
     lib.require_scored(table)
     waiting_s = table["decisions"].max() * ANSWER_S
@@ -43,6 +45,10 @@ def measure(scratch: Path) -> Iterator[Reading]:
     )
     yield Reading("the longest one's waiting time", waiting_s, "{:.0f} s")
     yield Reading("wall clock, from starting Python to its exit", wall_s, "{:.0f} s")
+    yield Reading(
+        "of that, until every episode had asked once", max(first_s.values()) - started_s, "{:.0f} s"
+    )
     yield Reading("wall clock over waiting time", wall_s / waiting_s, "{:.2f}x", ("<=", 1.25))
-    yield Reading("peak memory, workers included", max(memory_bytes) / 1e9, "{:.2f} GB", ("<", 6))
+    yield Reading("peak memory, workers included", memory_bytes / 1e9, "{:.2f} GB", ("<", 6))
+    yield Reading("the study's CPU", study_cpu_s, "{:.0f} s")
     yield Reading("the server's own CPU", cpu_s, "{:.1f} s")

@@ -13,7 +13,7 @@ from lib.loopback import Request
 from lib.sim.interfaces import MAX_STEPS, rounded
 
 _CENTRE_M, _RADIUS_M = np.array([0.48, 0.0, 0.3]), 0.1
-_LAP_STEPS = 97  # prime, so that frames seldom repeat: the record would keep a repeated one only once
+_LAP_STEPS = 31 * math.pi  # no lap retraces another, since the record keeps a repeated frame only once
 _STRIDE_M = 0.045
 _LOWEST_PROPOSED_M = 0.2  # above every object, so the policy never gets to finish
 
