@@ -1,0 +1,97 @@
+"""Every piece of furniture: what it is called and the room it takes. `furniture` draws them.
+
+A piece's frame has x across its width, centred; y from its back to its front; z up from its underside.
+"""
+
+from dataclasses import dataclass
+
+CATEGORIES = (
+    "chair", "table", "picture", "cabinet", "cushion", "sofa", "bed", "chest of drawers", "plant", "sink",
+    "toilet", "stool", "towel", "television", "shower", "bathtub", "counter", "fireplace", "gym equipment",
+    "bench", "clothes",
+)  # fmt: skip
+
+_FABRICS = ("red", "blue", "green", "grey", "beige", "brown", "yellow")
+_BRIGHTS = ("red", "blue", "green", "yellow", "orange", "purple")
+_WOODS = ("light wooden", "dark wooden")
+_FINISHES = (*_WOODS, "white")
+_KITCHENS = (*_FINISHES, "blue", "green")
+_WHITE, _BLACK = ("white",), ("black",)
+
+type Slab = tuple[float, float, float, float]  # y from and to, z from and to, over the whole width
+
+
+@dataclass(frozen=True)
+class Piece:
+    category: str
+    size_m: tuple[float, float, float]  # width, depth, height
+    colours: tuple[str, ...]
+    wording: str = ""  # with {} for the colour; by default the colour and the piece's name
+    side_view_m: tuple[Slab, ...] = ()  # what stops a line of sight, if not its whole box
+    blocks: bool = True  # if it stands on the floor
+
+
+PIECES = {
+    "sofa": Piece("sofa", (2.1, 0.92, 0.88), _FABRICS, "", ((0, 0.3, 0, 0.88), (0.3, 0.92, 0, 0.48))),
+    "armchair": Piece("chair", (0.74, 0.78, 0.95), _FABRICS, "", ((0, 0.2, 0, 0.95), (0.2, 0.78, 0.1, 0.5))),
+    "chair": Piece("chair", (0.46, 0.5, 0.95), _FINISHES, "", ((0, 0.06, 0.45, 0.95), (0, 0.5, 0.2, 0.48))),
+    "office chair": Piece(
+        "chair", (0.6, 0.6, 1.05), ("black", "blue", "red"), "", ((0, 0.12, 0.5, 1.05), (0, 0.55, 0.25, 0.52))
+    ),
+    "stool": Piece("stool", (0.38, 0.38, 0.68), _WOODS, "", ((0.05, 0.33, 0.3, 0.68),)),
+    "bench": Piece("bench", (1.3, 0.4, 0.46), _WOODS, "", ((0, 0.4, 0.25, 0.46),)),
+    "cushion": Piece("cushion", (0.42, 0.22, 0.4), _BRIGHTS),
+    "bed": Piece(
+        "bed", (1.64, 2.1, 1.15), _FABRICS, "bed with a {} cover", ((0, 0.1, 0, 1.15), (0.1, 2.1, 0, 0.58))
+    ),
+    "dining table": Piece("table", (1.6, 0.9, 0.75), _WOODS, "", ((0, 0.9, 0.6, 0.75),)),
+    "coffee table": Piece("table", (1.0, 0.55, 0.42), _WOODS, "", ((0, 0.55, 0.2, 0.42),)),
+    "bedside table": Piece("table", (0.44, 0.4, 0.54), _FINISHES, "", ((0, 0.4, 0.25, 0.54),)),
+    "side table": Piece("table", (0.9, 0.36, 0.7), _FINISHES, "", ((0, 0.36, 0.5, 0.7),)),
+    "desk": Piece("table", (1.4, 0.65, 0.75), _FINISHES, "", ((0, 0.65, 0.5, 0.75),)),
+    "cabinet": Piece("cabinet", (1.2, 0.42, 0.95), _FINISHES),
+    "low cabinet": Piece("cabinet", (1.5, 0.42, 0.52), _FINISHES),
+    "wall cabinet": Piece("cabinet", (1.2, 0.34, 0.7), _KITCHENS),
+    "wardrobe": Piece("cabinet", (1.2, 0.58, 2.0), _FINISHES),
+    "chest of drawers": Piece("chest of drawers", (0.95, 0.46, 0.95), _FINISHES),
+    "bookshelf": Piece("bookshelf", (0.9, 0.32, 1.85), _FINISHES),
+    "clothes rail": Piece("clothes", (1.2, 0.52, 1.65), _BLACK, "rail of clothes", ((0, 0.52, 0.6, 1.65),)),
+    "counter": Piece("counter", (1.2, 0.62, 0.86), _KITCHENS, "{} kitchen counter"),
+    "kitchen sink": Piece("sink", (0.9, 0.62, 1.15), _KITCHENS, "kitchen sink", ((0, 0.62, 0, 0.86),)),
+    "stove": Piece("stove", (0.6, 0.62, 1.0), ("steel", "white"), "stove"),
+    "cooker hood": Piece("cooker hood", (0.6, 0.45, 0.9), ("steel",), "cooker hood"),
+    "fridge": Piece("fridge", (0.75, 0.7, 1.8), ("steel", "white")),
+    "microwave": Piece("microwave", (0.5, 0.36, 0.29), ("steel", "white"), "microwave"),
+    "washing machine": Piece("washing machine", (0.6, 0.6, 0.85), _WHITE),
+    "laundry basket": Piece("laundry basket", (0.46, 0.46, 0.58), ("beige", "blue")),
+    "toilet": Piece("toilet", (0.44, 0.72, 0.84), _WHITE, "", ((0, 0.22, 0, 0.84), (0.22, 0.72, 0, 0.45))),
+    "sink": Piece("sink", (0.62, 0.48, 0.98), _WHITE, "", ((0, 0.48, 0.6, 0.82), (0.1, 0.3, 0.2, 0.6))),
+    "bathtub": Piece("bathtub", (1.7, 0.76, 0.75), _WHITE, "", ((0, 0.76, 0, 0.56),)),
+    "shower": Piece("shower", (0.95, 0.95, 2.1), _WHITE, "glass shower"),
+    "towel": Piece("towel", (0.62, 0.1, 0.72), _BRIGHTS),
+    "mirror": Piece("mirror", (0.56, 0.03, 0.75), ("steel",), "mirror"),
+    "toilet roll": Piece("toilet roll", (0.16, 0.13, 0.2), _WHITE, "toilet roll"),
+    "television": Piece("television", (1.1, 0.22, 0.74), _BLACK, "television"),
+    "fireplace": Piece("fireplace", (1.5, 0.4, 1.2), ("red", "grey"), "{} brick fireplace"),
+    "picture": Piece(
+        "picture", (0.85, 0.04, 0.62), ("mountains", "a sailing boat", "a sunset", "flowers"), "picture of {}"
+    ),
+    "clock": Piece("clock", (0.36, 0.05, 0.36), _BLACK, "wall clock"),
+    "window": Piece("window", (1.7, 0.1, 1.45), _FABRICS, "window with {} curtains"),
+    "small window": Piece("window", (0.9, 0.06, 0.95), _WHITE, "small window"),
+    "front door": Piece("front door", (1.1, 0.07, 2.12), ("red", "blue", "green"), blocks=False),
+    "plant": Piece("plant", (0.6, 0.6, 1.25), ("orange", "white", "blue"), "tall plant in a {} pot"),
+    "small plant": Piece("plant", (0.36, 0.36, 0.52), ("orange", "white", "blue"), "small plant in a {} pot"),
+    "floor lamp": Piece("lamp", (0.4, 0.4, 1.6), _WHITE, "floor lamp", ((0, 0.4, 1.25, 1.6),)),
+    "table lamp": Piece("lamp", (0.28, 0.28, 0.46), _WHITE, "table lamp"),
+    "rug": Piece("rug", (2.0, 1.4, 0.012), ("red", "blue", "green", "beige"), blocks=False),
+    "treadmill": Piece(
+        "gym equipment", (0.8, 1.7, 1.35), _BLACK, "treadmill", ((0, 0.35, 0.8, 1.35), (0, 1.7, 0, 0.2))
+    ),
+    "exercise bike": Piece("gym equipment", (0.52, 1.1, 1.2), ("red", "blue"), "", ((0.1, 0.9, 0, 0.7),)),
+    "dumbbell rack": Piece("gym equipment", (1.1, 0.45, 0.85), _BLACK, "rack of dumbbells"),
+}
+
+
+def describe(name: str, colour: str) -> str:
+    return (PIECES[name].wording or f"{{}} {name}").format(colour).replace(" a orange", " an orange")

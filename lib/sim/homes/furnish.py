@@ -1,0 +1,158 @@
+"""Put a room's furniture where it fits, can be reached and leaves the doorways free."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from lib.sim.homes.catalogue import PIECES, describe
+from lib.sim.homes.home import CEILING_M, WALL_THICKNESS_M, Box, Doorway, Furnishing, Room
+from lib.sim.homes.plan import xy
+from lib.sim.homes.programmes import ENTRANCE, PROGRAMMES, Group, Member
+
+_DIRECTIONS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+_TRIES = 40
+_CELL_M = 0.05
+# Half the narrowest way. It is well over a robot's radius, as a robot moves by whole steps and turns.
+_BERTH_M = 0.3
+_LANDING_M = 0.85  # free on both sides of a doorway
+_GAP_M = 0.15  # between groups
+_REACH_M = {True: 0.45, False: 0.95}  # from the way to a piece, by whether it blocks
+_FLAT_M = 0.05  # anything lower is walked and stood on
+
+
+def furnish(
+    rooms: Sequence[Room], doorways: Sequence[Doorway], index: int, rng: np.random.Generator
+) -> list[Furnishing]:
+    """The furniture of one room. It is tried afresh until the two groups that the room needs most fit."""
+    programme = PROGRAMMES[rooms[index].kind]
+    if index == 0:
+        programme = (ENTRANCE, *programme)
+    for attempt in range(_TRIES):
+        floor = _Floor(rooms, doorways, index, rng)
+        for rank, group in enumerate(programme):
+            missed = rng.random() < group.chance and not floor.add(group)
+            if missed and rank < 2 and attempt < _TRIES - 1 and group.chance == 1:
+                break
+        else:
+            break
+    return floor.placed
+
+
+class _Floor:
+    def __init__(
+        self, rooms: Sequence[Room], doorways: Sequence[Doorway], index: int, rng: np.random.Generator
+    ) -> None:
+        self.placed: list[Furnishing] = []
+        self._index, self._rng = index, rng
+        self._low_m = np.add(rooms[index].low_m, WALL_THICKNESS_M / 2)
+        self._high_m = np.subtract(rooms[index].high_m, WALL_THICKNESS_M / 2)
+        self._others_m = np.array(
+            [(*room.low_m, 0, *room.high_m, CEILING_M) for other, room in enumerate(rooms) if other != index]
+        )
+        self._axes_m = [np.arange(self._low_m[axis], self._high_m[axis], _CELL_M) for axis in (0, 1)]
+        self._colours: dict[object, str] = {}
+        self._landings_m: list[Box] = []
+        for doorway in doorways:
+            if index in doorway.rooms:
+                half_m = np.roll((_LANDING_M, doorway.width_m / 2 + 0.1), doorway.axis)
+                self._landings_m.append(
+                    _box(doorway.centre_m - half_m, doorway.centre_m + half_m, 0, CEILING_M)
+                )
+        self._reserved_m = list(self._landings_m)
+
+    def add(self, group: Group) -> bool:
+        for _ in range(_TRIES):
+            out = _DIRECTIONS[self._rng.integers(4)]
+            centre_m, half_m = (self._low_m + self._high_m) / 2, (self._high_m - self._low_m) / 2
+            if group.place == "middle":
+                origin_m = centre_m + self._rng.uniform(-0.4, 0.4, 2)
+            else:
+                origin_m = centre_m + half_m * (self._rng.uniform(-1, 1) * out[::-1] - out)
+            pieces = [self._piece(member, origin_m, out) for member in group.members]
+            boxes_m = np.array([_extent(piece) for piece in pieces])
+            if group.place == "outer wall" and _overlap(boxes_m - np.tile([*out, 0], 2), self._others_m):
+                continue
+            solid_m = boxes_m[boxes_m[:, 5] > _FLAT_M]
+            fronts_m = solid_m + group.clear_m * np.array([*np.minimum(out, 0), 0, *np.maximum(out, 0), 0])
+            if self._fits(boxes_m, solid_m, fronts_m) and self._walkable([*self.placed, *pieces]):
+                self.placed += pieces
+                self._reserved_m += fronts_m.tolist()
+                return True
+        return False
+
+    def _piece(self, member: Member, origin_m: np.ndarray, out: np.ndarray) -> Furnishing:
+        piece = PIECES[member.piece]
+        # A room's woodwork matches. Its fabrics and pictures need not.
+        key = piece.colours if "light wooden" in piece.colours else member.piece
+        if key not in self._colours or member.piece == "picture":
+            self._colours[key] = piece.colours[self._rng.integers(len(piece.colours))]
+        back_m = origin_m + member.x_m * np.array([out[1], -out[0]]) + member.y_m * out
+        facing = -out if member.turned else out
+        width_m, depth_m, height_m = piece.size_m
+        across_m = width_m / 2 * facing[::-1]
+
+        def slab(y0_m: float, y1_m: float, z0_m: float, z1_m: float) -> Box:
+            corners_m = back_m + y0_m * facing - across_m, back_m + y1_m * facing + across_m
+            return _box(*corners_m, member.z_m + z0_m, member.z_m + z1_m)
+
+        whole = slab(0, depth_m, 0, height_m)
+        return Furnishing(
+            category=piece.category,
+            description=describe(member.piece, self._colours[key]),
+            room=self._index,
+            low_m=whole[:2],
+            high_m=whole[3:5],
+            z_range_m=(whole[2], whole[5]),
+            facing=xy(facing),
+            blocks=piece.blocks and member.z_m == 0,
+            piece=member.piece,
+            colour=self._colours[key],
+            bulk_m=tuple(slab(*each) for each in piece.side_view_m) or (whole,),
+        )
+
+    def _fits(self, boxes_m: np.ndarray, solid_m: np.ndarray, fronts_m: np.ndarray) -> bool:
+        if (boxes_m[:, :2] < self._low_m - 1e-6).any() or (boxes_m[:, 3:5] > self._high_m + 1e-6).any():
+            return False
+        placed_m = np.reshape([_extent(piece) for piece in self.placed], (-1, 6))
+        padded_m = fronts_m + _GAP_M * np.array([-1, -1, 0, 1, 1, 0])
+        return not (
+            _overlap(solid_m, np.array(self._reserved_m))
+            or _overlap(padded_m, placed_m[placed_m[:, 5] > _FLAT_M])
+        )
+
+    def _walkable(self, pieces: list[Furnishing]) -> bool:
+        """Whether one stretch of free floor joins every doorway and comes near every piece."""
+        free = self._cells(self._low_m, self._high_m, -_BERTH_M)
+        for piece in pieces:
+            if piece.blocks:
+                free &= ~self._cells(piece.low_m, piece.high_m, _BERTH_M)
+        labels = ndimage.label(free)[0]
+        at_doors = {int(labels[self._cells(box[:2], box[3:5], -_BERTH_M)].max()) for box in self._landings_m}
+        if len(at_doors) > 1 or 0 in at_doors:
+            return False
+        way = labels == at_doors.pop()
+        return all(way[self._cells(p.low_m, p.high_m, _REACH_M[p.blocks])].any() for p in pieces)
+
+    def _cells(
+        self, low_m: Sequence[float] | np.ndarray, high_m: Sequence[float] | np.ndarray, margin_m: float
+    ) -> np.ndarray:
+        x, y = (
+            (line_m > low_m[axis] - margin_m) & (line_m < high_m[axis] + margin_m)
+            for axis, line_m in enumerate(self._axes_m)
+        )
+        return x[:, None] & y
+
+
+def _box(corner_m: np.ndarray, opposite_m: np.ndarray, bottom_m: float, top_m: float) -> Box:
+    low_m, high_m = xy(np.minimum(corner_m, opposite_m)), xy(np.maximum(corner_m, opposite_m))
+    return (*low_m, round(bottom_m, 3), *high_m, round(top_m, 3))
+
+
+def _extent(piece: Furnishing) -> Box:
+    return (*piece.low_m, piece.z_range_m[0], *piece.high_m, piece.z_range_m[1])
+
+
+def _overlap(these_m: np.ndarray, those_m: np.ndarray) -> bool:
+    a, b = these_m[:, None], those_m[None]
+    return bool(((a[..., :3] < b[..., 3:]) & (b[..., :3] < a[..., 3:])).all(axis=2).any())
