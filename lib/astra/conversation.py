@@ -1,6 +1,7 @@
 """One episode's conversation with a model. Its state comes from the journal, so it resumes as it was."""
 
 import json
+import threading
 from collections import Counter
 
 from lib.astra import wire
@@ -27,6 +28,10 @@ MAX_OUTPUT_TOKENS = 128_000
 def lean_limit(tokens_after_cut: int) -> int:
     """The size past which a lean history is cut again."""
     return max(LEAN_CONTEXT_TOKENS, tokens_after_cut + LEAST_HISTORY_TOKENS)
+
+
+# If episodes took turns frame by frame, all would be ready last; this lets the first ask at once.
+_ONE_SCENE_AT_A_TIME = threading.Lock()
 
 
 class Conversation:
@@ -149,7 +154,9 @@ class Conversation:
     def _shown(self, packet: Packet, with_scene: bool) -> list[Item]:
         items = []
         if with_scene:
-            cameras = [self._images.put(packet.images[name]) for name in packet.images if name != "look"]
+            with _ONE_SCENE_AT_A_TIME:
+                images = [packet.images[name] for name in packet.images if name != "look"]
+            cameras = map(self._images.put, images)
             items.append(wire.user_message(scene_text(packet), cameras))
         if "look" in packet.images:
             items.append(wire.user_message("The close look:", [self._images.put(packet.images["look"])]))

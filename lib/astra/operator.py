@@ -112,6 +112,8 @@ class ModelOperator:
                 self._journal.append(event, durable=True)
                 request_id = f"{self._journal.name}/{self.tally.row()['requests']}"
                 reply = self._connection.send(content, request_id, endpoint.timeout_s)
+                if endpoint.portable:
+                    reply.doubt_at(output_tokens)
                 append_answer(answer := self._as_event(reply))
             self._pacer.learn(reply.headers, paced_at_s)
         finally:

@@ -58,6 +58,14 @@ class Reply:
         whole = [count for count in counts if isinstance(count, int) and count >= 0]
         return Usage(*whole) if len(whole) == 4 and whole[2] + whole[3] <= whole[0] else None
 
+    def doubt_at(self, max_output_tokens: int) -> None:
+        """For servers such as llama.cpp, which call an answer complete when they cut it off."""
+        if self.reaction is Reaction.USE and self.usage and self.usage.output_tokens >= max_output_tokens:
+            self.reaction, self.cause = (
+                Reaction.RAISE_OUTPUT_CAP,
+                "the answer was cut off at max_output_tokens",
+            )
+
     @property
     def tier(self) -> str | None:
         return str(tier) if (tier := self.body.get("service_tier")) else None

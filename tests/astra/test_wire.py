@@ -54,6 +54,13 @@ def test_other_servers_take_every_kind_of_turn(lab, mode):
     assert table["usd"].sum() == pytest.approx(server.usd)
 
 
+def test_an_answer_that_fills_the_limit_is_not_trusted_on_a_server_that_hides_the_cut(lab):
+    server = lab.serve(mode="llama.cpp", output_tokens=100, keep_bodies=True)
+    row = lab.row(model="my-model", max_output_tokens=100, max_decisions=1)
+    assert [each.body["max_output_tokens"] for each in server.log] == [100, 200]
+    assert (row.decisions, row.malformed_calls) == (1, 0)
+
+
 def _price(mode):
     return {"input": 10, "cached_input": 1, "cache_write": 12.5, "output": 50} if mode == "azure" else None
 
