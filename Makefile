@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 # Kernels come from this environment, whatever else the user has installed.
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: run lab test bench setup
+.PHONY: run lab test bench setup metaworld
 
 run: setup
 	mkdir -p data/runs
@@ -13,17 +13,25 @@ run: setup
 lab: setup
 	$(BIN)/jupyter lab notebooks
 
-test: .conda/.test
+test: .conda/.test .conda/.metaworld
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist worksteal tests
 	tests/run_notebooks.sh
 
-bench: .conda/.test
+bench: .conda/.test .conda/.metaworld
 	$(BIN)/python -m bench $(ARGS)
 
 setup: .conda/.ready
+
+metaworld: .conda/.metaworld
+
+# Meta-World pins an older MuJoCo than ours, so it is installed without its dependencies.
+.conda/.metaworld: .conda/.ready
+	$(BIN)/python -m pip install -q -e '.[gym]'
+	$(BIN)/python -m pip install -q --no-deps metaworld==3.1.2
+	touch $@
 
 .conda/.ready: .conda/.created pyproject.toml
 	$(BIN)/python -m pip install -q -e .

@@ -21,7 +21,7 @@ mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 class Physics:
     """Between steps, poses, velocities and contacts in `data` all belong to the current state."""
 
-    def __init__(self, model: mujoco.MjModel, control_hz: float) -> None:
+    def __init__(self, model: mujoco.MjModel, control_hz: float, data: mujoco.MjData | None = None) -> None:
         self._substeps = round(1 / (control_hz * model.opt.timestep))
         if not math.isclose(self._substeps * model.opt.timestep * control_hz, 1):
             raise ValueError(
@@ -29,7 +29,7 @@ class Physics:
             )
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
         self.model = model
-        self.data = mujoco.MjData(model)
+        self.data = mujoco.MjData(model) if data is None else data
         self._warning_counts = self.data.warning.number
         self.refresh()
 
@@ -48,6 +48,11 @@ class Physics:
             mujoco.mj_step1(model, data)
         except mujoco.FatalError as error:
             raise EpisodeError(f"The physics failed at {data.time:.2f} s: {error}") from error
+        self.check()
+
+    def check(self) -> None:
+        """Raise EpisodeError if the simulation has blown up."""
+        data = self.data
         if any(self._warning_counts.tolist()) or not length(data.qvel) < _EXPLODED_SPEED:
             warnings = [mujoco.mjtWarning(int(kind)).name for kind in np.flatnonzero(self._warning_counts)]
             cause = ", ".join(warnings) or "a runaway speed"

@@ -11,8 +11,9 @@ import queue
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,23 @@ _PROBE_XML = """
 """
 
 
+@dataclass(frozen=True)
+class Marker:
+    """A ball that is drawn, but is no part of the model."""
+
+    position_m: np.ndarray
+    radius_m: float
+    rgba: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class _Shot:
+    camera: int | Camera  # the id of one of the model's, or one that it lacks
+    width: int
+    height: int
+    markers: Sequence[Marker] = ()
+
+
 def render(
     model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, width: int, height: int
 ) -> np.ndarray:
@@ -47,11 +65,24 @@ def render(
 
     Meshes, textures and `model.vis` are read at a model's first frame.
     """
-    camera_id = _camera_id(model, camera_name)
+    return _picture(model, data, camera_name, _Shot(_camera_id(model, camera_name), width, height))
+
+
+def render_from(
+    model: mujoco.MjModel, data: mujoco.MjData, camera: Camera, scale: int = 1, markers: Sequence[Marker] = ()
+) -> np.ndarray:
+    """As `render`, from a camera that the model lacks. Its image's right must be horizontal."""
+    return _picture(
+        model, data, "free", _Shot(camera, scale * camera.width_px, scale * camera.height_px, markers)
+    )
+
+
+def _picture(model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, shot: _Shot) -> np.ndarray:
+    width, height = shot.width, shot.height
     if width < 1 or height < 1:
         raise UsageError(f"An image needs a width and a height of 1 pixel or more; got {width}x{height}.")
     factor = 2 if model.vis.quality.offsamples == 0 and width * height <= _MAX_SUPERSAMPLED_PX else 1
-    bottom_up = _studio.draw(model, data, camera_id, factor * width, factor * height)
+    bottom_up = _studio.draw(model, data, replace(shot, width=factor * width, height=factor * height))
     image = Image.fromarray(bottom_up).reduce(factor).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     if image.getcolors(maxcolors=1):
         raise EpisodeError(f"The {camera_name} camera gave a blank frame.")
@@ -85,6 +116,20 @@ def _camera_id(model: mujoco.MjModel, name: str) -> int:
     return names.index(choose("camera", name, names))
 
 
+def _aim(model: mujoco.MjModel, camera: int | Camera) -> mujoco.MjvCamera:
+    aimed = mujoco.MjvCamera()
+    if isinstance(camera, int):
+        aimed.type, aimed.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera
+        return aimed
+    right, _, forward = camera.axes
+    aimed.lookat, aimed.distance = camera.position_m + forward, 1
+    aimed.azimuth = math.degrees(math.atan2(right[0], -right[1]))
+    aimed.elevation = math.degrees(math.asin(forward[2]))
+    # The only place where MuJoCo takes a free camera's field of view from.
+    model.vis.global_.fovy = math.degrees(2 * math.atan(camera.height_px / 2 / camera.focal_px))
+    return aimed
+
+
 class _Stage:
     """One model's GL resources. It holds no reference to the model, which would keep both alive."""
 
@@ -97,12 +142,16 @@ class _Stage:
         self.option.geomgroup[:] = [group in SHOWN_GROUPS for group in range(mujoco.mjNGROUP)]
         self.option.sitegroup[:] = 0  # sites mark goals and frames, which are hidden truth
 
-    def draw(
-        self, model: mujoco.MjModel, data: mujoco.MjData, camera_id: int, width: int, height: int
-    ) -> np.ndarray:
-        camera = mujoco.MjvCamera()
-        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera_id
+    def draw(self, model: mujoco.MjModel, data: mujoco.MjData, shot: _Shot) -> np.ndarray:
+        camera, width, height = _aim(model, shot.camera), shot.width, shot.height
         mujoco.mjv_updateScene(model, data, self.option, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self.scene)
+        for marker in shot.markers:
+            ball, size_m = self.scene.geoms[self.scene.ngeom], np.full(3, marker.radius_m)
+            rgba = np.array(marker.rgba, np.float32)
+            mujoco.mjv_initGeom(
+                ball, mujoco.mjtGeom.mjGEOM_SPHERE, size_m, marker.position_m, np.eye(3).ravel(), rgba
+            )
+            self.scene.ngeom += 1
         if (self.context.offWidth, self.context.offHeight) != (width, height):
             mujoco.mjr_resizeOffscreen(width, height, self.context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
@@ -124,9 +173,7 @@ class _Studio:
         self._gl_context: Any = None
         self._stages: OrderedDict[int, tuple[_Stage, weakref.finalize]] = OrderedDict()
 
-    def draw(
-        self, model: mujoco.MjModel, data: mujoco.MjData, camera_id: int, width: int, height: int
-    ) -> np.ndarray:
+    def draw(self, model: mujoco.MjModel, data: mujoco.MjData, shot: _Shot) -> np.ndarray:
         with self._starting:
             if self._process_id is None:
                 self._process_id = os.getpid()
@@ -138,9 +185,7 @@ class _Studio:
                 'Cannot render in a fork of a process that has rendered. Start workers by "spawn".'
             )
         try:
-            return self._submit(
-                lambda: self._stage(model).draw(model, data, camera_id, width, height)
-            ).result()
+            return self._submit(lambda: self._stage(model).draw(model, data, shot)).result()
         except mujoco.FatalError as error:
             raise EpisodeError(f"The renderer failed: {error}") from error
 

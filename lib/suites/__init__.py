@@ -7,11 +7,14 @@ from lib.core.suite import Suite, Task
 
 MODULES = {
     "single_arm": "lib.suites.single_arm",
+    "metaworld": "lib.suites.metaworld",
 }
+_added: dict[str, Suite] = {}
 
 
 def get_suite(name: str) -> Suite:
-    suite: Suite = importlib.import_module(MODULES[choose("suite", name, MODULES)]).SUITE
+    name = choose("suite", name, [*MODULES, *_added])
+    suite: Suite = _added[name] if name in _added else importlib.import_module(MODULES[name]).SUITE
     return suite
 
 
@@ -22,8 +25,22 @@ def tasks(suite: str) -> list[str]:
 
 def add_task(suite: str, task: Task) -> None:
     """Register a task in this process, or replace one of the same name."""
-    if not (task.name.isidentifier() and task.name.islower()):
-        raise UsageError(
-            f"A task's name takes lower-case letters, digits and underscores; got {task.name!r}."
-        )
+    _check_name("task", task.name)
     get_suite(suite).tasks[task.name] = task
+
+
+def add_suite(suite: Suite) -> None:
+    """Register a suite in this process, or replace one added before. Workers get it with each episode."""
+    _check_name("suite", suite.name)
+    if suite.name in MODULES:
+        raise UsageError(f"{suite.name!r} is the name of a shipped suite; give yours another.")
+    if not suite.tasks:
+        raise UsageError(f"The suite {suite.name!r} has no task.")
+    for task in suite.tasks.values():
+        _check_name("task", task.name)
+    _added[suite.name] = suite
+
+
+def _check_name(kind: str, name: str) -> None:
+    if not (name.isidentifier() and name.islower()):
+        raise UsageError(f"A {kind}'s name takes lower-case letters, digits and underscores; got {name!r}.")

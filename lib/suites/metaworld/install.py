@@ -1,0 +1,22 @@
+"""Meta-World is an optional install, of the one release whose insides this suite relies on."""
+
+from importlib.metadata import PackageNotFoundError, version
+
+from lib.core.errors import UsageError
+
+VERSION = "3.1.2"
+
+
+def require() -> None:
+    remedy = "Run `make metaworld` in the checkout."
+    try:
+        found, _ = version("metaworld"), version("gymnasium")
+    except PackageNotFoundError as error:
+        raise UsageError(
+            f"The metaworld suite needs {error.name}, which is not installed. {remedy}"
+        ) from None
+    if found != VERSION:
+        raise UsageError(f"The metaworld suite needs Meta-World {VERSION}, not {found}. {remedy}")
+
+
+require()

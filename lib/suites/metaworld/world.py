@@ -1,0 +1,141 @@
+"""One of Meta-World's environments, as an episode sees it."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import metaworld
+import numpy as np
+
+from lib.core.errors import EpisodeError, choose
+from lib.core.interface import Command
+from lib.core.policy import PolicySpec
+from lib.core.world import Motion, Path, PolicyWorld, State
+from lib.sim.interfaces import DECIMALS, rounded
+from lib.sim.render import Marker
+from lib.suites.gym import MujocoWorld, View
+from lib.suites.metaworld.control import Hand
+from lib.suites.metaworld.tasks import MetaWorldTask
+
+VIEWS = {
+    "left": View((-0.85, 0.52, 0.62), (0.0, 0.68, 0.12), 0.8),
+    "right": View((0.8, 0.15, 0.68), (0.08, 0.68, 0.1), 0.8),
+    "wrist": View((0.13, -0.07, 0.06), (0, 0, -0.09), 1.3, follows="hand"),
+}
+POLICY_INPUTS = (
+    *("end_effector", "commanded_position", "gripper", "commanded_gripper", "objects", "state"),
+    *VIEWS,
+)
+
+_FINGERS_DOWN_WXYZ = (1.0, 0.0, 0.0, 0.0)
+_MARKER_RADIUS_M, _MARKER_RGBA = 0.015, (0.65, 0.1, 1.0, 1.0)  # purple, which no object of Meta-World is
+_SHADOW_PX = 2048
+
+
+def seeded_env(env_id: str, seed: int) -> Any:
+    """Meta-World's environment with its goal observable, set to draw its next layout from a seed.
+
+    Its own seeded constructors do the same through NumPy's global generator, which threads would share.
+    """
+    env = metaworld.ALL_V3_ENVIRONMENTS[env_id]()
+    env._partially_observable, env._freeze_rand_vec = False, False
+    env._set_task_called = env.seeded_rand_vec = True
+    del env.sawyer_observation_space  # cached with the goal hidden
+    env.seed(seed)
+    return env
+
+
+class MetaWorld(MujocoWorld, PolicyWorld):
+    views: ClassVar[Mapping[str, View]] = VIEWS
+    task: MetaWorldTask
+
+    def __init__(self, task: MetaWorldTask, seed: int) -> None:
+        super().__init__(task, seed)
+        self.hand = Hand(self.env)
+        self.completion_rules += f" Commanded positions must stay within {self.hand.workspace}."
+        self.physics.model.vis.quality.shadowsize = _SHADOW_PX
+
+    def make_env(self, seed: int) -> Any:
+        env = seeded_env(self.task.env_id, seed)
+        # The episode keeps the horizon, which leaves out the steps spent waiting for an answer.
+        env.max_path_length = sys.maxsize
+        return env
+
+    def is_solved(self) -> bool:
+        return bool(self.info["success"])
+
+    def measures(self) -> Mapping[str, float]:
+        """No return: the episode stops at its first success, so the quicker one would earn less."""
+        return {}
+
+    def observe(self) -> dict[str, Any]:
+        return {
+            "position": rounded(self.hand.position_m),
+            "commanded_position": rounded(self.hand.commanded_position_m),
+            "gripper": round(self.hand.opening(self.observation), DECIMALS),
+            "commanded_gripper": round(self.hand.commanded_opening, DECIMALS),
+        }
+
+    def markers(self) -> Sequence[Marker]:
+        """At the goal that is judged. In several tasks Meta-World's own goal site is somewhere else."""
+        goal_m = np.array(self.env._target_pos, float)
+        return [Marker(goal_m, _MARKER_RADIUS_M, _MARKER_RGBA)] if self.task.marked else []
+
+    def move(self, interface: str, command: Command) -> Motion:
+        return self.follow(self.hand.plan_move(command))
+
+    def edit(self, actions: np.ndarray, command: Command) -> Motion:
+        return self.follow(self.hand.plan_edit(actions, command))
+
+    def follow(self, actions: np.ndarray) -> Motion:
+        for action in self.hand.to_actions(actions):
+            self.step(action)
+            yield
+
+    def hold(self, steps: int) -> Motion:
+        return self.follow(self.hand.plan_move({"steps": steps}))
+
+    def save(self) -> State:
+        """One array, because each costs a checkpoint as much to encode as a tenth of a step."""
+        parts = (self.physics.save(), self.observation, self.env._prev_obs, [self.end == "success"])
+        return {"state": np.concatenate(parts)}
+
+    def restore(self, state: State) -> None:
+        saved = np.array(state["state"], float)
+        if saved.shape != self.save()["state"].shape:
+            raise EpisodeError("The saved state belongs to another scene.")
+        ends = np.cumsum([len(self.physics.save()), len(self.observation), len(self.env._prev_obs)])
+        physics, self.observation, self.env._prev_obs, (solved,) = np.split(saved, ends)
+        self.physics.restore(physics)
+        self.end = "success" if solved else None
+
+    def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
+        hand = self.hand
+        sensors: dict[str, Callable[[], Any]] = {
+            "end_effector": lambda: np.concatenate([hand.position_m, _FINGERS_DOWN_WXYZ]),
+            "commanded_position": lambda: hand.commanded_position_m,
+            "gripper": lambda: np.array([hand.opening(self.observation)]),
+            "commanded_gripper": lambda: np.array([hand.commanded_opening]),
+            "objects": self._objects,
+            "state": self.observation.copy,
+        }
+        names = {name: choose("policy input", name, POLICY_INPUTS) for name in inputs}
+        return {
+            name: sensors[known]() if known in sensors else self.render(known)
+            for name, known in names.items()
+        }
+
+    def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
+        return self.hand.adapt(np.asarray(chunk, float), spec)
+
+    def preview(self, actions: np.ndarray) -> dict[str, Path]:
+        orientation_wxyz = np.tile(_FINGERS_DOWN_WXYZ, (len(actions), 1))
+        return {"arm": Path(actions[:, :3].copy(), orientation_wxyz, actions[:, 3].copy())}
+
+    def _objects(self) -> dict[str, Any]:
+        """The positions in Meta-World's own observation, which has zeros for an object that is absent."""
+        seen = self.observation
+        places_m = {"goal": seen[36:39], "object": seen[4:7]}
+        if seen[11:14].any():
+            places_m["second"] = seen[11:14]
+        return {"labels": list(places_m), "position_m": np.array(list(places_m.values()))}
