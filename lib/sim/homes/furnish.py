@@ -8,7 +8,7 @@ from scipy import ndimage
 from lib.sim.homes.catalogue import PIECES, describe
 from lib.sim.homes.home import CEILING_M, WALL_THICKNESS_M, Box, Doorway, Furnishing, Room
 from lib.sim.homes.plan import xy
-from lib.sim.homes.programmes import ENTRANCE, PROGRAMMES, Group, Member
+from lib.sim.homes.programmes import ENTRANCE, PROGRAMMES, Group, Member, Place
 
 _DIRECTIONS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 _TRIES = 40
@@ -62,13 +62,8 @@ class _Floor:
         self._reserved_m = list(self._landings_m)
 
     def add(self, group: Group) -> bool:
-        for _ in range(_TRIES):
-            out = _DIRECTIONS[self._rng.integers(4)]
-            centre_m, half_m = (self._low_m + self._high_m) / 2, (self._high_m - self._low_m) / 2
-            if group.place == "middle":
-                origin_m = centre_m + self._rng.uniform(-0.4, 0.4, 2)
-            else:
-                origin_m = centre_m + half_m * (self._rng.uniform(-1, 1) * out[::-1] - out)
+        for attempt in range(_TRIES):
+            origin_m, out = self._spot(group.place, attempt / _TRIES)
             pieces = [self._piece(member, origin_m, out) for member in group.members]
             boxes_m = np.array([_extent(piece) for piece in pieces])
             if group.place == "outer wall" and _overlap(boxes_m - np.tile([*out, 0], 2), self._others_m):
@@ -80,6 +75,19 @@ class _Floor:
                 self._reserved_m += fronts_m.tolist()
                 return True
         return False
+
+    def _spot(self, place: Place, despair: float) -> tuple[np.ndarray, np.ndarray]:
+        """A group's origin and the way that it faces. As `despair` goes from 0 to 1, more will do."""
+        centre_m, half_m = (self._low_m + self._high_m) / 2, (self._high_m - self._low_m) / 2
+        out = _DIRECTIONS[self._rng.integers(4)]
+        if place == "middle":
+            return centre_m + self._rng.uniform(-0.4, 0.4, 2), out
+        along_m = half_m * self._rng.uniform(-1, 1)
+        if place == "opposite" and despair < 0.5:
+            first = self.placed[0]
+            out = -np.array(first.facing)
+            along_m = np.add(first.low_m, first.high_m) / 2 - centre_m + 2 * despair * along_m
+        return centre_m + along_m * np.abs(out[::-1]) - half_m * out, out
 
     def _piece(self, member: Member, origin_m: np.ndarray, out: np.ndarray) -> Furnishing:
         piece = PIECES[member.piece]

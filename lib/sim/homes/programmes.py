@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# "opposite" is a wall too: across from the room's first piece, if there is room.
+type Place = Literal["wall", "outer wall", "opposite", "middle"]
+
 
 @dataclass(frozen=True)
 class Member:
@@ -19,14 +22,14 @@ class Member:
 class Group:
     members: tuple[Member, ...]
     chance: float
-    place: Literal["wall", "outer wall", "middle"]
+    place: Place
     clear_m: float  # kept free before it, so that it can be seen
 
 
 def _group(
     *members: Member | str,
     chance: float = 1.0,
-    place: Literal["wall", "outer wall", "middle"] = "wall",
+    place: Place = "wall",
     clear_m: float = 0.6,
 ) -> Group:
     return Group(tuple(Member(m) if isinstance(m, str) else m for m in members), chance, place, clear_m)
@@ -45,7 +48,7 @@ _SOFA = ("sofa", Member("cushion", -0.62, 0.32, 0.47), Member("cushion", 0.62, 0
 PROGRAMMES = {
     "living room": (
         _group(*_SOFA, Member("coffee table", y_m=1.75), Member("rug", y_m=1.0), Member("picture", z_m=1.25)),
-        _group(*_TELEVISION, clear_m=1.0),
+        _group(*_TELEVISION, place="opposite", clear_m=1.0),
         _group("fireplace", chance=0.7, clear_m=1.0),
         _WINDOW,
         _group("plant"),
@@ -97,7 +100,7 @@ PROGRAMMES = {
         _WINDOW,
         _group("chest of drawers"),
         _group("wardrobe", chance=0.8),
-        _group(*_TELEVISION, chance=0.25),
+        _group(*_TELEVISION, chance=0.25, place="opposite"),
         _group("clothes rail", chance=0.35),
         _group("chair", chance=0.4),
         _group("plant", chance=0.25),

@@ -82,7 +82,7 @@ def lathe(
     radius_m = radius_m * np.resize(flutes, sides + 1)
     x_m = radius_m * np.cos(angle) + np.sign(np.cos(angle)) * stretch_m[0]
     y_m = radius_m * np.sin(angle) + np.sign(np.sin(angle)) * stretch_m[1]
-    return _sheet(_stack(x_m, y_m, z_m), _stack(turn * repeats, _v_along(profile)))
+    return sheet(_stack(x_m, y_m, z_m), _stack(turn * repeats, _v_along(profile)))
 
 
 def ball(radius_m: float, half_height_m: float, dimple_m: float = 0.0, rings: int = 9) -> Profile:
@@ -99,7 +99,7 @@ def tube(path_m: ArrayLike, radii_m: ArrayLike, normal: Vector, sides: int = 8) 
     across /= np.linalg.norm(across, axis=1, keepdims=True)
     turn = np.arange(sides + 1) / sides
     circle = np.cos(math.tau * turn)[:, None] * normal + np.sin(math.tau * turn)[:, None] * across[:, None]
-    return _sheet(path[:, None] + np.reshape(radii_m, (-1, 1, 1)) * circle, _stack(turn, _v_along(path)))
+    return sheet(path[:, None] + np.reshape(radii_m, (-1, 1, 1)) * circle, _stack(turn, _v_along(path)))
 
 
 def cuboid(half_size_m: Vector, rounding_m: float = 0.0, panels: Sequence[int] = (0,) * 6) -> Shape:
@@ -116,7 +116,7 @@ def cuboid(half_size_m: Vector, rounding_m: float = 0.0, panels: Sequence[int] =
             points += bulge * (rounding_m / np.linalg.norm(bulge, axis=2, keepdims=True) - 1)
         # Short of the panel's edge, where filtering would bring in its neighbour.
         u, v = 0.5 + 0.49 * across / across[-1], 0.5 - 0.49 * along[:, None] / along[-1]
-        faces.append(_sheet(points, _stack(u, (panel + v) / (max(panels) + 1))))
+        faces.append(sheet(points, _stack(u, (panel + v) / (max(panels) + 1))))
     return sum(faces[1:], faces[0])
 
 
@@ -134,7 +134,7 @@ def _v_along(line: ArrayLike) -> np.ndarray:
     return 0.99 - 0.98 * length[:, None] / length[-1]
 
 
-def _sheet(points_m: np.ndarray, uv: np.ndarray) -> Shape:
+def sheet(points_m: np.ndarray, uv: np.ndarray) -> Shape:
     """Triangles over a grid whose columns run right and rows up, seen from outside."""
     grid = np.concatenate([points_m, uv], axis=2)
     a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
