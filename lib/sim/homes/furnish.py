@@ -91,10 +91,7 @@ class _Floor:
 
     def _piece(self, member: Member, origin_m: np.ndarray, out: np.ndarray) -> Furnishing:
         piece = PIECES[member.piece]
-        # A room's woodwork matches. Its fabrics and pictures need not.
-        key = piece.colours if "light wooden" in piece.colours else member.piece
-        if key not in self._colours or member.piece == "picture":
-            self._colours[key] = piece.colours[self._rng.integers(len(piece.colours))]
+        colour = self._colour(member.piece)
         back_m = origin_m + member.x_m * np.array([out[1], -out[0]]) + member.y_m * out
         facing = -out if member.turned else out
         width_m, depth_m, height_m = piece.size_m
@@ -107,7 +104,7 @@ class _Floor:
         whole = slab(0, depth_m, 0, height_m)
         return Furnishing(
             category=piece.category,
-            description=describe(member.piece, self._colours[key]),
+            description=describe(member.piece, colour),
             room=self._index,
             low_m=whole[:2],
             high_m=whole[3:5],
@@ -115,9 +112,18 @@ class _Floor:
             facing=xy(facing),
             blocks=piece.blocks and member.z_m == 0,
             piece=member.piece,
-            colour=self._colours[key],
+            colour=colour,
             bulk_m=tuple(slab(*each) for each in piece.side_view_m) or (whole,),
         )
+
+    def _colour(self, name: str) -> str:
+        """A room's woodwork matches, as do its pieces of one name. Its pictures differ."""
+        colours = PIECES[name].colours
+        key = colours if "light wooden" in colours else name
+        if key not in self._colours or name == "picture":
+            hung = {piece.colour for piece in self.placed if piece.piece == "picture"}
+            self._colours[key] = str(self._rng.choice([each for each in colours if each not in hung]))
+        return self._colours[key]
 
     def _fits(self, boxes_m: np.ndarray, solid_m: np.ndarray, fronts_m: np.ndarray) -> bool:
         if (boxes_m[:, :2] < self._low_m - 1e-6).any() or (boxes_m[:, 3:5] > self._high_m + 1e-6).any():

@@ -12,9 +12,9 @@ HALLWAY = "hallway"
 # The least width along the hallway and the least depth.
 _SIZES_M = {
     "living room": (5.2, 4.8),
-    "kitchen": (4.4, 4.0),
+    "kitchen": (4.2, 4.0),
     "dining room": (4.2, 4.4),
-    "bedroom": (4.2, 4.2),
+    "bedroom": (4.0, 4.0),
     "bathroom": (3.0, 3.4),
     "study": (3.4, 3.6),
     "gym": (3.8, 4.0),
@@ -52,7 +52,7 @@ def _rooms(rng: np.random.Generator) -> list[Room]:
     """With the main hallway along +x from the origin."""
 
     def size_m(kind: str) -> np.ndarray:
-        return np.array(_SIZES_M[kind]) + rng.integers(7, size=2) / 10
+        return np.array(_SIZES_M[kind]) + rng.integers(6, size=2) / 10
 
     further = rng.permutation(_FURTHER_ROOMS)[: rng.binomial(len(_FURTHER_ROOMS), 0.55)].tolist()
     kinds = rng.permutation(["kitchen", "dining room"]).tolist()
@@ -61,7 +61,7 @@ def _rooms(rng: np.random.Generator) -> list[Room]:
     rooms = []
     if len(further) < 2 or rng.random() < 0.6:
         width_m, shift_m = size_m("living room")[1], rng.integers(-4, 5) / 10
-        rooms.append(Room("living room", (-width_m, shift_m - 2.4), (0, hall_m + shift_m + 2.4)))
+        rooms.append(Room("living room", (-width_m, shift_m - 2), (0, hall_m + shift_m + 2)))
     else:
         kinds.insert(rng.integers(3), "living room")
     wing = [kinds.pop(), kinds.pop()] if len(further) >= 3 and rng.random() < 0.75 else []

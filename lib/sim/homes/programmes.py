@@ -59,6 +59,7 @@ PROGRAMMES = {
         _WINDOW,
         _PLANT_ON_TABLE,
         _PICTURE,
+        _group("cabinet", Member("table lamp", 0.35, 0.05, 0.95), chance=0.6),
     ),
     "kitchen": (
         _group(
@@ -70,9 +71,11 @@ PROGRAMMES = {
             Member("kitchen sink", 1.05),
             clear_m=0.9,
         ),
-        _group("fridge", clear_m=0.9),
+        _group("fridge", Member("counter", 0.98), Member("wall cabinet", 0.98, z_m=1.45), clear_m=0.9),
         _WINDOW,
-        _group("counter", Member("stool", -0.32, 0.68), Member("stool", 0.32, 0.68), chance=0.85),
+        _group(
+            "counter", Member("stool", -0.32, 0.68), Member("stool", 0.32, 0.68), place="middle", clear_m=0
+        ),
         _group("counter", Member("wall cabinet", z_m=1.45)),
         _CLOCK,
     ),
@@ -104,12 +107,13 @@ PROGRAMMES = {
         _group("clothes rail", chance=0.35),
         _group("chair", chance=0.4),
         _group("plant", chance=0.25),
+        _group(Member("rug", y_m=-0.7), chance=0.5, place="middle", clear_m=0),
     ),
     "bathroom": (
         _group(Member("toilet", y_m=0.01), Member("toilet roll", 0.45, z_m=0.6), clear_m=1.0),
         _group("sink", Member("mirror", z_m=1.1)),
         _group("bathtub", chance=0.75),
-        _group("shower", chance=0.75),
+        _group("shower"),
         _TOWEL,
         _SMALL_WINDOW,
         _TOWEL,
@@ -155,6 +159,7 @@ PROGRAMMES = {
         _PLANT_ON_TABLE,
         _PICTURE,
         _PICTURE,
+        _group(Member("mirror", z_m=1.0), chance=0.5),
         _CLOCK,
         _SMALL_WINDOW,
     ),

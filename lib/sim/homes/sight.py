@@ -10,6 +10,7 @@ IMAGE_PX = (512, 384)
 EYE_HEIGHT_M = 0.88
 FIELD_OF_VIEW_DEG = 90.0
 
+_SLACK_M = 0.04  # for what lies between two rays. Under half a wall, or every room next door would count
 _COLUMNS, _ROWS = 64, 48
 _HALF_WIDTH = np.tan(np.radians(FIELD_OF_VIEW_DEG) / 2)
 # How far each ray goes to the left and up, for a metre forward.
@@ -27,10 +28,10 @@ def visible(home: Home, x_m: float, y_m: float, yaw_rad: float) -> dict[int, flo
 def owner_image(home: Home, x_m: float, y_m: float, yaw_rad: float) -> np.ndarray:
     """A coarse picture, top row first, of the index of the furnishing seen at each point, or -1."""
     walls_m, boxes_m, owners = _boxes(home)
-    eye_m, rays = np.array([x_m, y_m]), fan(yaw_rad, _LEFT)
-    enter_m, leave_m = crossings(eye_m, rays, boxes_m[:, :2], boxes_m[:, 3:5])
+    eye_m, rays = np.array([x_m, y_m]), _fan(yaw_rad, _LEFT)
+    enter_m, leave_m = _crossings(eye_m, rays, boxes_m[:, :2], boxes_m[:, 3:5])
     # The camera is level, so a column's rays share their way over the floor.
-    column, box = np.nonzero((enter_m < leave_m) & (enter_m < reach(eye_m, rays, walls_m)[:, None]))
+    column, box = np.nonzero((enter_m < leave_m) & (enter_m < _reach(eye_m, rays, walls_m)[:, None]))
     bottom_m, top_m = ((boxes_m[box, side, None] - EYE_HEIGHT_M) / _UP for side in (2, 5))
     near_m = np.maximum(enter_m[column, box, None], np.minimum(bottom_m, top_m))
     far_m = np.minimum(leave_m[column, box, None], np.maximum(bottom_m, top_m))
@@ -43,14 +44,21 @@ def owner_image(home: Home, x_m: float, y_m: float, yaw_rad: float) -> np.ndarra
     return image
 
 
-def fan(yaw_rad: float, left: np.ndarray) -> np.ndarray:
+def in_sight(home: Home, x_m: float, y_m: float, yaw_rad: float, footprints_m: np.ndarray) -> np.ndarray:
+    """Which rectangles, each its least and greatest x and y, the walls may leave in view."""
+    eye_m, rays = np.array([x_m, y_m]), _fan(yaw_rad, np.linspace(-_HALF_WIDTH, _HALF_WIDTH, IMAGE_PX[0] + 1))
+    enter_m, leave_m = _crossings(eye_m, rays, footprints_m[:, :2] - _SLACK_M, footprints_m[:, 2:] + _SLACK_M)
+    return ((enter_m < leave_m) & (enter_m < _reach(eye_m, rays, _boxes(home)[0])[:, None])).any(axis=0)
+
+
+def _fan(yaw_rad: float, left: np.ndarray) -> np.ndarray:
     """Rays over the floor, each a metre forward and `left` metres to the left."""
     cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
     rays = np.stack([cos - left * sin, sin + left * cos], axis=1)
     return np.where(rays == 0, 1e-12, rays)
 
 
-def crossings(
+def _crossings(
     eye_m: np.ndarray, rays: np.ndarray, low_m: np.ndarray, high_m: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far forward each ray enters and leaves each rectangle. It misses unless it enters first."""
@@ -61,9 +69,9 @@ def crossings(
     return enter_m, np.minimum(np.maximum(x0, x1), np.maximum(y0, y1))
 
 
-def reach(eye_m: np.ndarray, rays: np.ndarray, walls_m: np.ndarray) -> np.ndarray:
+def _reach(eye_m: np.ndarray, rays: np.ndarray, walls_m: np.ndarray) -> np.ndarray:
     """How far forward each ray meets its first wall."""
-    enter_m, leave_m = crossings(eye_m, rays, walls_m[:, :2], walls_m[:, 2:])
+    enter_m, leave_m = _crossings(eye_m, rays, walls_m[:, :2], walls_m[:, 2:])
     return np.where(enter_m < leave_m, enter_m, np.inf).min(axis=1)
 
 

@@ -1,0 +1,118 @@
+"""Light a piece of furniture once, at its vertices, so that drawing it needs no shadows.
+
+The renderer has no vertex colours. So a scene has one light, from straight above, and a vertex is given
+whichever normal makes it as bright as it should be.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.sim import meshes
+from lib.sim.homes.paints import Paint, Parts
+from lib.sim.homes.patterns import period_m
+
+BRIGHTEST = 1.5  # the strength of that light
+_LEVELS = np.linspace(0, 1, 192)
+_NORMALS = np.stack([np.sqrt(1 - _LEVELS**2), 0 * _LEVELS, _LEVELS], axis=1).ravel().tolist()
+
+_VOXEL_M = 0.025
+_STEPS_M = np.array([0.02, 0.045, 0.07, 0.1, 0.135, 0.175, 0.22, 0.28], np.float32)
+_BLOCKED = 0.28  # the share of light that still comes from a blocked direction, by bouncing
+
+
+def _sky(count: int = 40) -> tuple[np.ndarray, np.ndarray]:
+    """Even directions, and the light from each: most from above and in front, and more from one side."""
+    z = 1 - (2 * np.arange(count) + 1) / count
+    turn_rad = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    directions = np.stack([np.sqrt(1 - z**2) * np.cos(turn_rad), np.sqrt(1 - z**2) * np.sin(turn_rad), z], 1)
+    light = 0.7 + 0.18 * z + 0.9 * (directions @ (0.4, 0.62, 0.67)).clip(min=0) ** 3
+    return directions.astype(np.float32), light
+
+
+_DIRECTIONS, _LIGHT = _sky()
+# The normals that mirror a lamp or a window to someone standing in front.
+_GLINTS = np.array([(0.3, 0.85, 0.43), (-0.62, 0.76, 0.2), (0.1, 0.5, 0.86)])
+
+
+@dataclass(frozen=True, eq=False)
+class Baked:
+    meshes: dict[Paint, dict[str, list]]  # the arguments of `MjSpec.add_mesh`
+    points_m: np.ndarray  # all over its surface, for casting shadows on the room
+
+
+def bake(parts: Parts) -> Baked:
+    solid_m = np.vstack([shape.corners_m for paint, shape in parts.items() if paint.opacity == 1])
+    origin_m = solid_m.min(axis=(0, 1)) - 0.4
+    filled = np.zeros(np.ceil((solid_m.max(axis=(0, 1)) + 0.4 - origin_m) / _VOXEL_M).astype(int), bool)
+    filled[tuple(((_scatter(solid_m) - origin_m) / _VOXEL_M).astype(int).T)] = True
+    fields = {}
+    for paint, shape in parts.items():
+        corners_m = shape.corners_m.reshape(-1, 3)
+        first, vertex = _distinct(corners_m, 1e-4)
+        brightness = np.ones(len(corners_m))
+        if not paint.glows:
+            normals = meshes.corner_normals(corners_m[first], vertex.reshape(-1, 3))
+            lit, of_corner = _distinct(np.column_stack([vertex, 8 * normals]), 1)
+            glint = ((normals[lit] @ _GLINTS.T).clip(min=0) ** 24).sum(axis=1)
+            light = _gather(corners_m[lit] - origin_m, normals[lit], filled)
+            brightness = (light * (1 + 0.3 * paint.gloss * glint))[of_corner]
+        fields[paint] = mesh_fields(shape.corners_m, _lay_on(shape.corners_m, paint), brightness)
+    return Baked(fields, origin_m + (np.argwhere(filled) + 0.5) * _VOXEL_M)
+
+
+def mesh_fields(corners_m: np.ndarray, uv: np.ndarray, brightness: np.ndarray) -> dict[str, list]:
+    """Triangles with a place in a texture and a brightness at each corner, for `MjSpec.add_mesh`."""
+    corners_m, uv = corners_m.reshape(-1, 3), uv.reshape(-1, 2)
+    (vertices, faces), (places, face_places) = _distinct(corners_m, 1e-4), _distinct(uv, 1e-4)
+    levels = np.rint((brightness / BRIGHTEST).clip(0, 1) * (len(_LEVELS) - 1)).astype(int)
+    arrays = {
+        "uservert": corners_m[vertices],
+        "userface": faces,
+        "usertexcoord": uv[places],
+        "userfacetexcoord": face_places,
+        "userfacenormal": levels,
+    }
+    return {name: values.ravel().tolist() for name, values in arrays.items()} | {"usernormal": _NORMALS}
+
+
+def _distinct(rows: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct row first is, and which of them each row is. One key sorts faster than rows do."""
+    cells = np.rint((rows - rows.min(axis=0)) / cell).astype(np.int64)
+    keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1)
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _scatter(corners_m: np.ndarray) -> np.ndarray:
+    """Enough points on the triangles to fall in nearly every voxel that they cross."""
+    areas_m2 = np.linalg.norm(np.cross(*(corners_m[:, 1:] - corners_m[:, :1]).transpose(1, 0, 2)), axis=1) / 2
+    triangles_m = np.repeat(corners_m, np.ceil(3 * areas_m2 / _VOXEL_M**2).astype(int), axis=0)
+    # An additive sequence leaves fewer holes than random points do.
+    weights = np.arange(len(triangles_m))[:, None] * (0.7548776662, 0.5698402910) % 1
+    a, b = np.where(weights.sum(axis=1, keepdims=True) > 1, 1 - weights, weights).T[..., None]
+    return a * triangles_m[:, 0] + b * triangles_m[:, 1] + (1 - a - b) * triangles_m[:, 2]
+
+
+def _gather(points_m: np.ndarray, normals: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """The light on each point, from the directions in which the piece itself is not in the way."""
+    facing = (normals @ _DIRECTIONS.T).clip(min=0)
+    point, direction = np.nonzero(facing > 0.2)
+    # Clear of the voxels that the point's own surface fills.
+    start = ((points_m + 1.3 * _VOXEL_M * normals) / _VOXEL_M).astype(np.float32)[point]
+    step = _DIRECTIONS[direction] / np.float32(_VOXEL_M)
+    blocked = np.zeros(len(point), bool)
+    for distance_m in _STEPS_M:
+        blocked |= filled[tuple((start + distance_m * step).astype(np.intp).T)]
+    light = facing * _LIGHT
+    light[point[blocked], direction[blocked]] *= _BLOCKED
+    return light.sum(axis=1) / facing.sum(axis=1).clip(min=1e-9)
+
+
+def _lay_on(corners_m: np.ndarray, paint: Paint) -> np.ndarray:
+    """A pattern is projected along each face's main axis. A picture is stretched over the whole part."""
+    planes = np.array([(1, 2), (0, 2), (0, 1)])
+    if repeat_m := period_m(paint.pattern):
+        axis = np.abs(np.cross(*(corners_m[:, 1:] - corners_m[:, :1]).transpose(1, 0, 2))).argmax(axis=1)
+        return np.take_along_axis(corners_m, planes[axis][:, None], axis=2) / repeat_m
+    flat_m = corners_m[..., planes[np.ptp(corners_m, axis=(0, 1)).argmin()]]
+    return 0.99 - 0.98 * (flat_m - flat_m.min(axis=(0, 1))) / np.ptp(flat_m, axis=(0, 1))
