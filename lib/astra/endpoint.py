@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 from lib.astra.prices import Prices
@@ -20,22 +21,33 @@ class Server:
     url: str = OPENAI_URL
     key_env: str | None = None
 
+    schemes: ClassVar = ("http", "https")  # plain, then encrypted
+    url_keyword: ClassVar = "base_url"
+    key_keyword: ClassVar = "api_key_env"
+    examples: ClassVar = "https://host/v1 or http://localhost:8000/v1"
+    keyless: ClassVar = "operator='reference' needs none."
+
     def __post_init__(self) -> None:
         try:
             parts = urlsplit(self.url)
-            is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+            is_valid = parts.scheme in self.schemes and bool(parts.hostname) and parts.port != 0
         except ValueError:
             is_valid = False
         if not is_valid or not re.fullmatch(r"[!-~]+", self.url):
-            raise UsageError("base_url must look like https://host/v1 or http://localhost:8000/v1.")
+            raise UsageError(f"{self.url_keyword} must look like {self.examples}.")
         if parts.username or parts.password or parts.query or parts.fragment:
             raise UsageError(
-                "base_url must hold no credentials or query: name the key's variable in api_key_env."
+                f"{self.url_keyword} must hold no credentials or query: "
+                f"name the key's variable in {self.key_keyword}."
             )
         if self.key_env and not re.fullmatch(r"[A-Za-z_]\w{0,63}", self.key_env):
-            raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
-        if self.key_variable and parts.scheme == "http" and not self._is_nearby():
-            raise UsageError(f"A key would cross the internet unencrypted to {self.host}: use https.")
+            raise UsageError(
+                f"{self.key_keyword} takes the name of an environment variable, not the key itself."
+            )
+        if self.key_variable and parts.scheme == self.schemes[0] and not self._is_nearby():
+            raise UsageError(
+                f"A key would cross the internet unencrypted to {self.host}: use {self.schemes[1]}."
+            )
 
     @property
     def host(self) -> str:
@@ -63,7 +75,7 @@ class Server:
     def key_source(self) -> str | None:
         """For messages. A variable's name is upper case by custom; anything else may be a mistyped key."""
         if self.key_variable and not re.fullmatch(r"[A-Z_]+\d{0,2}[A-Z_]*\d{0,2}", self.key_variable):
-            return "the variable that api_key_env names"
+            return f"the variable that {self.key_keyword} names"
         return self.key_variable
 
     def key(self) -> str | None:
@@ -77,9 +89,7 @@ class Server:
             )
         key = os.environ.get(self.key_variable, "").strip()
         if not key:
-            raise UsageError(
-                f"No API key: set {self.key_source} in the environment. operator='reference' needs none."
-            )
+            raise UsageError(f"No API key: set {self.key_source} in the environment. {self.keyless}")
         if not re.fullmatch(r"[!-~]+", key):
             raise UsageError(f"The key in {self.key_source} holds spaces or characters that no key has.")
         return key

@@ -6,6 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from lib.core.errors import EpisodeError
+
 
 @dataclass(frozen=True)
 class PolicySpec:
@@ -19,10 +21,23 @@ class PolicySpec:
 
 @runtime_checkable
 class Policy(Protocol):
-    """Each episode works on its own deep copy, so nothing carries over between episodes."""
+    """It may also have `for_episode(seed)` and `thread_safe`: see `lib.episode.lending`."""
 
     @property
     def spec(self) -> PolicySpec: ...
 
     def propose(self, observation: Mapping[str, Any], instruction: str) -> np.ndarray:
         """A chunk of shape (actions, values) in the declared action space."""
+
+
+def checked_chunk(chunk: object) -> np.ndarray:
+    """A finite float32 copy of shape (actions, values), or an EpisodeError."""
+    try:
+        array = np.array(chunk, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise EpisodeError(f"the policy's chunk is not an array of numbers: {error}") from None
+    if array.ndim != 2 or not array.size:
+        raise EpisodeError(f"the policy's chunk must have shape (actions, values); got {array.shape}")
+    if not np.isfinite(array).all():
+        raise EpisodeError("the policy's chunk holds NaN or infinity")
+    return array

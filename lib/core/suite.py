@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lib.core.convention import Convention
 from lib.core.interface import Call, Interface
 from lib.core.packet import Packet
 from lib.core.policy import Policy
@@ -46,8 +47,12 @@ class Suite:
     reference: Callable[[Any, Packet], Call]  # (hidden truth, packet); it keeps no memory of its own
     review: Review | None = None
     policies: Mapping[str, Callable[[], Policy]] = field(default_factory=dict)  # the first is the default
+    conventions: Mapping[str, Convention] = field(default_factory=dict)  # of policy servers; likewise
     action_spaces: tuple[str, ...] = ()  # what `adapt` knows
     policy_inputs: tuple[str, ...] = ()  # what `sense` knows
     privileged_inputs: tuple[str, ...] = ()  # those of them that Direct lacks; tables flag their use
     max_decisions: int | None = None  # the protocol's, if it gives one
     rewinds: bool = True
+    # Where the operator says when it is over: `finish` is then this command of `World.move`, not a claim.
+    finish: Interface | None = None
+    wording: Mapping[str, str] = field(default_factory=dict)  # its own text for the prompt's placeholders

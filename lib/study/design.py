@@ -11,7 +11,7 @@ from typing import Any
 from lib.astra.endpoint import Endpoint
 from lib.core.errors import UsageError, choose
 from lib.core.policy import Policy
-from lib.core.suite import FIRST_TRAINING_SEED, Suite, Task
+from lib.core.suite import Suite, Task
 from lib.episode.gate import Gate
 from lib.episode.operators import Operator
 from lib.episode.setup import Setup
@@ -21,6 +21,7 @@ from lib.record.rows import Row
 from lib.study import typed
 from lib.study.keywords import Keywords, read_keywords
 from lib.study.model_settings import read_endpoint
+from lib.study.policy_settings import read_policy
 from lib.study.timing import read_gate, read_latency
 from lib.suites import get_suite
 
@@ -66,6 +67,10 @@ class Design:
         """What a run folder holds fixed. More tasks, seeds and conditions may be added to it."""
         fixed = self._columns | {"max_decisions": self.template.decision_limit, "mujoco": version("mujoco")}
         fixed["interface"] = self.template.interface_name
+        if spec := self.template.policy:  # a replay reads the recorded chunks by these
+            fixed |= {
+                f"policy {name}": getattr(spec, name) for name in ("action_space", "rate_hz", "run_steps")
+            }
         for task in self.tasks:
             fixed[f"task {task.name}"] = digest(re.sub(r" at 0x\w+", "", repr(task)).encode())
         return fixed
@@ -92,7 +97,9 @@ class Design:
 
     @property
     def _given_policy_version(self) -> str:
-        return self.policy.spec.version if self.policy and self.given.policy else ""
+        return (
+            f"{self.policy.spec.name} {self.policy.spec.version}" if self.policy and self.given.policy else ""
+        )
 
     @cached_property
     def _columns(self) -> Row:
@@ -146,7 +153,7 @@ def read_design(keywords: dict[str, Any]) -> Design:
         latency=read_latency(given.latency),
     )
     needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
-    policy = _read_policy(given.policy, suite, seeds) if needs_policy else None
+    policy = read_policy(given, suite, seeds) if needs_policy else None
     return Design(
         given=given,
         template=replace(template, policy=policy.spec if policy else None),
@@ -170,31 +177,6 @@ def _read_operator(operator: object) -> tuple[str, Operator | None]:
     if name.casefold() in (*OPERATORS, "human", "none"):
         raise UsageError(f"Tables keep the operator name {name!r} for their own; give yours another `name`.")
     return name, operator
-
-
-def _read_policy(policy: object, suite: Suite, seeds: tuple[int, ...]) -> Policy:
-    if policy is None or isinstance(policy, str):
-        if max(seeds) >= FIRST_TRAINING_SEED:
-            raise UsageError(
-                f"Shipped policies were trained on seeds from {FIRST_TRAINING_SEED:,} up; use lower ones."
-            )
-        return suite.policies[choose("policy", policy or next(iter(suite.policies)), suite.policies)]()
-    if isinstance(policy, type) or not isinstance(policy, Policy):
-        raise UsageError("policy must be a shipped policy's name, or an object with `spec` and propose(...).")
-    spec = policy.spec
-    unknown = [name for name in spec.inputs if name not in suite.policy_inputs]
-    if unknown:
-        raise UsageError(
-            f"{suite.name} has no policy input {unknown[0]!r}; it has {', '.join(suite.policy_inputs)}."
-        )
-    if spec.action_space not in suite.action_spaces:
-        raise UsageError(
-            f"{suite.name} has no action space {spec.action_space!r}; "
-            f"it has {', '.join(suite.action_spaces)}."
-        )
-    typed.number("the policy's rate_hz", spec.rate_hz, 0.1)
-    typed.whole("the policy's run_steps", spec.run_steps, 1, 10_000)
-    return policy
 
 
 def _read_interface(name: str | None, suite: Suite, conditions: tuple[str, ...]) -> str | None:

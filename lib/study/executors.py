@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -68,7 +69,12 @@ def _pickled(crew: Crew, setup: Setup) -> bytes:
     """As bytes, because Dask would search through dataclasses for tasks and rebuild them."""
     import cloudpickle
 
-    pickled: bytes = cloudpickle.dumps((crew, setup))
+    try:
+        pickled: bytes = cloudpickle.dumps((crew, setup))
+    except (TypeError, pickle.PicklingError) as error:
+        raise UsageError(
+            f"The policy, operator or task cannot be sent to workers ({error}). Use workers=1 with in_flight."
+        ) from None
     return pickled
 
 

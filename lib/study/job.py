@@ -1,6 +1,5 @@
 """Run one episode from wherever its journal stands, in this process or on a worker."""
 
-import copy
 import errno
 import traceback
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from lib.astra.ledger import Ledger
 from lib.core.errors import EpisodeError, Halt, UsageError
 from lib.core.policy import Policy
 from lib.episode.driver import Driver
+from lib.episode.lending import lend
 from lib.episode.machine import Episode
 from lib.episode.operators import Idle, Operator, Reference
 from lib.episode.setup import Setup
@@ -71,8 +71,9 @@ class Crew:
         self._check_permit()
         episode = Episode(setup)
         operator = self._operator(episode, journal)
-        driver = Driver(episode, journal, copy.deepcopy(self.policy), self._check_permit)
-        driver.run(operator)
+        with lend(self.policy, setup) as policy:
+            driver = Driver(episode, journal, policy, self._check_permit)
+            driver.run(operator)
         driver.conclude(tally)
 
     def _operator(self, episode: Episode, journal: Journal) -> Operator:

@@ -25,6 +25,16 @@ class Keywords:
     latency: float | str | None = None
     max_decisions: int | None = None
 
+    policy_checkpoint: str | None = None
+    policy_action_space: str | None = None
+    policy_convention: Any = None
+    policy_rate_hz: float | None = None
+    policy_run_steps: int | None = None
+    policy_keys: Any = None
+    policy_cameras: Any = None
+    policy_timeout_s: float | None = None
+    policy_key_env: str | None = None
+
     model: str = "gpt-6-astra"
     effort: str = "xhigh"
     service_tier: str = "default"

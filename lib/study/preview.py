@@ -1,23 +1,23 @@
 """The first request of a study, for free."""
 
-import copy
 import html
 import json
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lib.astra import wire
-from lib.core.errors import UsageError
 from lib.core.packet import Packet
 from lib.core.wording import scene_text
 from lib.episode.machine import Episode, Propose
 from lib.study.design import Design, read_design
+from lib.study.policy_settings import on_trial
 
 
 def first_packet(design: Design, condition: str) -> Packet:
     episode = Episode(replace(design.template, condition=condition))
-    if isinstance(need := episode.need(), Propose) and design.policy:
-        episode.give_proposal(copy.deepcopy(design.policy).propose(need.observation, need.instruction))
+    with on_trial(design.policy, episode.setup) as policy:
+        if policy and isinstance(need := episode.need(), Propose):
+            episode.give_proposal(policy.propose(need.observation, need.instruction))
     return episode.packet()
 
 
@@ -49,12 +49,12 @@ class Preview:
         return [{"text": rules["content"]}, *(part for message in messages for part in message["content"])]
 
 
-def preview(**keywords: Any) -> Preview:
-    """What a model would be sent first, given the keywords of `lib.run`. It is free and needs no key."""
+def preview(**keywords: Any) -> Preview | None:
+    """What a model would be sent first, given the keywords of `lib.run`; None for the policy alone."""
     design = read_design(keywords | {"operator": "model"})
     asked = [each for each in design.conditions if each != "policy"]
     if not asked or not (endpoint := design.endpoint):
-        raise UsageError("The policy alone sends no request: preview 'direct' or 'hybrid'.")
+        return None
     packet = first_packet(design, asked[0])
     items = [
         *wire.opening(packet.briefing, endpoint.portable),

@@ -54,7 +54,10 @@ def recorded_policy(setup: Setup, given: Policy | str | None) -> Policy | None:
         made = (make() for name, make in shipped.items() if given in (None, name))
         given = next((each for each in made if each.spec.name == spec.name), None)
     if isinstance(given, type) or not isinstance(given, Policy):
-        raise UsageError(f"This run needs its policy, {spec.name!r}: pass that as `policy`.")
+        raise UsageError(
+            f"This run needs its policy, {spec.name!r}: pass that as `policy`. "
+            "For one on a server, pass lib.get_policy(...) with the run's keywords."
+        )
     if (given.spec.name, given.spec.version) != (spec.name, spec.version):
         raise UsageError(
             f"This run's policy is {spec.name!r}, version {spec.version}, not {given.spec.name!r}, version "

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from lib.study.executors import open_pool
 from lib.study.forecast import Forecaster
 from lib.study.job import Crew
 from lib.study.planning import in_flight, plan, reconcile
+from lib.study.policy_settings import on_trial
 from lib.study.stopping import permit_for, sigterm_as_exit, stop_gently
 
 STOPPING = "Stopping once the answers in flight are saved; interrupt again to abandon them."
@@ -53,7 +55,7 @@ def run(**keywords: Any) -> pd.DataFrame:
 
 
 def check_apparatus(design: Design) -> None:
-    """Refuse a missing key or renderer now, not in the first episode."""
+    """Refuse a missing key, renderer or policy server now, not in the first episode."""
     is_asked = design.conditions != ("policy",)
     if design.endpoint and is_asked:
         design.endpoint.server.key()
@@ -63,6 +65,8 @@ def check_apparatus(design: Design) -> None:
         from lib.sim.render import check_rendering
 
         check_rendering()
+    with on_trial(design.policy, replace(design.template, condition="policy")):
+        pass
 
 
 def configure(design: Design) -> None:

@@ -1,10 +1,10 @@
 """A person's place at one episode. It has no user interface, and holds the journal only while it acts."""
 
-import copy
 import json
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from filelock import Timeout
@@ -14,6 +14,7 @@ from lib.core.interface import Call
 from lib.core.packet import Packet
 from lib.core.policy import Policy
 from lib.episode.driver import Driver
+from lib.episode.lending import lend
 from lib.episode.machine import Episode
 from lib.episode.pictures import plain_images
 from lib.episode.replay import GIVEN
@@ -53,7 +54,9 @@ class Seat:
     """Picks the episode up where its journal stands."""
 
     def __init__(self, setup: Setup, journal: Journal, policy: Policy | None) -> None:
-        self.setup, self.journal, self._policy = setup, journal, copy.deepcopy(policy)
+        self.setup, self.journal, self._policy = setup, journal, policy
+        self._loan = ExitStack()
+        weakref.finalize(self, self._loan.close)  # a widget is never closed, only dropped
         self.folder = RunFolder(journal.path.parent.parent)
         self.episode = Episode(setup)
         self.packet: Packet | None = None  # None once the episode has ended
@@ -120,12 +123,16 @@ class Seat:
         self._is_sound = False
         if self.events and not self.setup.suite.rewinds:
             self.episode = Episode(self.setup)
-        self._driver = Driver(self.episode, self.journal, self._policy)
+        self._loan.close()  # the policy must not remember what an undo took back
+        self._driver = Driver(
+            self.episode, self.journal, self._loan.enter_context(lend(self._policy, self.setup))
+        )
         self._advance({})
 
     def _advance(self, shown: dict[str, bytes]) -> None:
         packet = self._driver.next_packet()
         if packet is None:
+            self._loan.close()
             self.images = dict(plain_images(self.episode.world, self.setup.suite.cameras))
         else:
             # Within a decision the scene is the same, so only a close look is new.

@@ -1,6 +1,5 @@
 """What each takeover was worth: rewind, and let the policy finish alone from before it and from after."""
 
-import copy
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from tqdm.auto import tqdm
 
 from lib.core.errors import EpisodeError, UsageError
 from lib.core.policy import Policy
+from lib.episode.lending import lend
 from lib.episode.machine import Episode, Propose
 from lib.metrics.takeovers import verdict
 from lib.record.arrays import fingerprint
@@ -108,16 +108,16 @@ def _value_episode(journal: Journal, given: Policy | str | None, rollouts: int) 
 
 
 def _finishes(alone: Episode, policy: Policy, checkpoint: Event, rollouts: int) -> list[bool]:
-    """Whether the policy succeeds from a checkpoint, once for each draw of its sensors' noise."""
+    """Whether the policy succeeds from a checkpoint, once for each draw of its own and its sensors' noise."""
     successes, final_states = [], set()
-    shared = copy.deepcopy(policy)
     for rollout in range(rollouts):
         alone.restore(checkpoint)
         if alone.progress.end == "out_of_decisions":  # that limit is the operator's
             alone.progress.end = None
         alone.rollout = rollout + 1
-        while isinstance(need := alone.need(), Propose):
-            alone.give_proposal(shared.propose(need.observation, need.instruction))
+        with lend(policy, alone.setup, alone.rollout) as lent:
+            while lent and isinstance(need := alone.need(), Propose):
+                alone.give_proposal(lent.propose(need.observation, need.instruction))
         successes.append(alone.ending()["success"])
         final_states.add(fingerprint(alone.world.save()))
         if len(successes) == 2 and len(final_states) == 1:  # nothing is random, so more would say the same

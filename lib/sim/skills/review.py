@@ -37,6 +37,7 @@ class Verdict:
 
 def review(legs: Sequence[Leg], hand: Hand, proposal: Sequence[Waypoint], max_steps: int) -> Verdict:
     """The longest prefix that serves any of the legs. With none, the verdict names the first leg."""
+    max_steps = min(max_steps, proposal[-1].step)
     shown = [waypoint for waypoint in proposal if waypoint.step <= max_steps]
     return max((_review(leg, hand, shown, max_steps) for leg in legs), key=lambda verdict: verdict.steps)
 
@@ -65,7 +66,7 @@ def _review(leg: Leg, hand: Hand, proposal: Sequence[Waypoint], max_steps: int) 
             return Verdict(leg, steps, "passes too low")
         gained_m = remaining_m - _remaining_m(leg, waypoint.pose)
         wanted_m = min(_PROGRESS_M_A_STEP * waypoint.step, max(remaining_m / 2, leg.tolerance_m))
-        if waypoint.step >= _SHORTEST_STEPS and gained_m >= wanted_m:
+        if waypoint.step >= min(_SHORTEST_STEPS, max_steps) and gained_m >= wanted_m:
             steps = waypoint.step
         was_there, last_step = is_there, waypoint.step
     return Verdict(leg, steps, "makes no headway")

@@ -6,6 +6,7 @@ from lib.core.suite import Review, Suite
 from lib.policies import shipped
 from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
 from lib.suites.single_arm.control import ACTION_SPACES, WORKSPACE
+from lib.suites.single_arm.conventions import DROID
 from lib.suites.single_arm.reference import reference
 from lib.suites.single_arm.robot import CAMERAS, CONTROL_HZ
 from lib.suites.single_arm.scene import Scene, task
@@ -48,6 +49,7 @@ SUITE = Suite(
     reference=reference,
     review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
     policies={"single_arm": partial(shipped, "single_arm")},
+    conventions={"droid": DROID},
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=("objects",),

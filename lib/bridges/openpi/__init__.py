@@ -1,0 +1,1 @@
+"""A client of openpi's policy server."""

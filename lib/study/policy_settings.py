@@ -1,0 +1,154 @@
+"""The keywords that concern the policy, checked."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import permutations
+from typing import Any
+
+from lib.core.convention import Convention
+from lib.core.errors import EpisodeError, UsageError, choose
+from lib.core.policy import Policy, PolicySpec
+from lib.core.suite import FIRST_TRAINING_SEED, Suite
+from lib.episode.lending import lend
+from lib.episode.setup import Setup
+from lib.record.arrays import digest
+from lib.study import typed
+from lib.study.keywords import NAMES, Keywords, read_keywords
+from lib.suites import get_suite
+
+SERVER_KEYWORDS = tuple(name for name in NAMES if name.startswith("policy_"))
+DEFAULT_TIMEOUT_S = 120.0  # a server's first call compiles the model
+LOWEST_RATE_HZ = 0.1
+MAX_RUN_STEPS = 10_000
+
+
+def get_policy(**keywords: Any) -> Policy:
+    """The policy that the keywords of `lib.run` name, for `lib.view` and `lib.takeovers`."""
+    given = read_keywords(keywords)
+    return read_policy(given, get_suite(given.suite), typed.seeds(given.seeds))
+
+
+def read_policy(given: Keywords, suite: Suite, seeds: tuple[int, ...]) -> Policy:
+    policy = given.policy
+    if isinstance(policy, str) and ":" in policy:
+        policy = _read_remote(given, suite)
+    elif stray := [name for name in SERVER_KEYWORDS if getattr(given, name) is not None]:
+        raise UsageError(f"{stray[0]} describes a policy on a server: give policy='ws://host:port' too.")
+    elif policy is None or isinstance(policy, str):
+        return _shipped(policy, suite, seeds)
+    if isinstance(policy, type) or not isinstance(policy, Policy) or not isinstance(policy.spec, PolicySpec):
+        raise UsageError(
+            "policy must be a shipped policy's name, 'ws://host:port', "
+            "or an object with propose(...) and a `spec` that is a lib.PolicySpec."
+        )
+    _check_spec(policy.spec, suite)
+    return policy
+
+
+@contextmanager
+def on_trial(policy: Policy | None, setup: Setup) -> Iterator[Policy | None]:
+    """A loan before any episode, when a policy that fails is the researcher's to mend."""
+    try:
+        with lend(policy, setup) as lent:
+            yield lent
+    except EpisodeError as error:
+        raise UsageError(f"The policy cannot be used: {error}") from None
+
+
+def _shipped(name: str | None, suite: Suite, seeds: tuple[int, ...]) -> Policy:
+    if not suite.policies:
+        raise UsageError(f"{suite.name} ships no policy: give policy='ws://host:port', or an object.")
+    if max(seeds) >= FIRST_TRAINING_SEED:
+        raise UsageError(
+            f"Shipped policies were trained on seeds from {FIRST_TRAINING_SEED:,} up; use lower ones."
+        )
+    return suite.policies[choose("policy", name or next(iter(suite.policies)), suite.policies)]()
+
+
+def _check_spec(spec: PolicySpec, suite: Suite) -> None:
+    if not all(isinstance(text, str) and text for text in (spec.name, spec.version)):
+        raise UsageError("A policy's name and version must be text.")
+    if unknown := [name for name in spec.inputs if name not in suite.policy_inputs]:
+        raise UsageError(
+            f"{suite.name} has no policy input {unknown[0]!r}; it has {', '.join(suite.policy_inputs)}."
+        )
+    if spec.action_space not in suite.action_spaces:
+        raise UsageError(
+            f"{suite.name} has no action space {spec.action_space!r}; "
+            f"it has {', '.join(suite.action_spaces)}."
+        )
+    typed.number("the policy's rate_hz", spec.rate_hz, LOWEST_RATE_HZ)
+    typed.whole("the policy's run_steps", spec.run_steps, 1, MAX_RUN_STEPS)
+
+
+def _read_remote(given: Keywords, suite: Suite) -> Policy:
+    from lib.bridges.openpi.client import PolicyServer, RemotePolicy
+
+    key_env = given.policy_key_env and str(given.policy_key_env).strip().removeprefix("$")
+    server, convention = PolicyServer(given.policy.strip(), key_env), _read_convention(given, suite)
+    if given.policy_checkpoint is None:
+        raise UsageError("Tables name the policy, and a server does not: give policy_checkpoint.")
+    if given.policy_action_space is None:
+        raise UsageError(
+            f"Give policy_action_space ({' or '.join(convention.action_spaces)}). A reply does not say "
+            "what its numbers mean, so it is never guessed."
+        )
+    action_space = choose("policy_action_space", given.policy_action_space, convention.action_spaces)
+    spec = PolicySpec(
+        name=str(given.policy_checkpoint).strip(),
+        # The weights are out of sight. The address is left out, since a tunnel's port changes.
+        version=digest(repr((action_space, convention)).encode())[:12],
+        inputs=convention.inputs,
+        action_space=action_space,
+        rate_hz=convention.rate_hz,
+        run_steps=convention.run_steps,
+    )
+    timeout_s = typed.number("policy_timeout_s", _or(given.policy_timeout_s, DEFAULT_TIMEOUT_S), 0.01)
+    return RemotePolicy(spec=spec, server=server, convention=convention, timeout_s=timeout_s)
+
+
+def _read_convention(given: Keywords, suite: Suite) -> Convention:
+    if not isinstance(base := given.policy_convention, Convention):
+        if not (known := suite.conventions):
+            raise UsageError(f"{suite.name} has no convention for a server: give one as policy_convention.")
+        base = known[choose("policy_convention", base or next(iter(known)), known)]
+    cameras = _pairs("policy_cameras", given.policy_cameras, (image.key for image in base.images))
+    cameras = {key: choose("camera", camera, suite.cameras) for key, camera in cameras.items()}
+    keys = _pairs("policy_keys", given.policy_keys, (*base.keys, base.actions_key))
+    rate_hz, run_steps = _or(given.policy_rate_hz, base.rate_hz), _or(given.policy_run_steps, base.run_steps)
+    convention = replace(
+        base,
+        images=tuple(
+            replace(each, key=keys.get(each.key, each.key), camera=cameras.get(each.key, each.camera))
+            for each in base.images
+        ),
+        states=tuple(replace(each, key=keys.get(each.key, each.key)) for each in base.states),
+        prompt_key=keys.get(base.prompt_key, base.prompt_key),
+        actions_key=keys.get(base.actions_key, base.actions_key),
+        rate_hz=typed.number("policy_rate_hz", rate_hz, LOWEST_RATE_HZ),
+        run_steps=typed.whole("policy_run_steps", run_steps, 1, MAX_RUN_STEPS),
+    )
+    for key, other in permutations(convention.keys, 2):
+        if f"{other}.".startswith(f"{key}."):
+            raise UsageError(f"policy_keys would send two things as {key!r}.")
+    return convention
+
+
+def _pairs(name: str, value: Any, keys: Iterable[str]) -> dict[str, str]:
+    """From a mapping or "a=b,c=d". A key may be given by its last part."""
+    if value is None:
+        return {}
+    if isinstance(value, str) and not value.lstrip().startswith("{"):
+        pairs = [each.partition("=")[::2] for each in typed.items(name, re.sub(r"\s*=\s*", "=", value))]
+    else:
+        pairs = list(typed.mapping(name, value).items())
+    if not all(isinstance(text, str) and text for pair in pairs for text in pair):
+        raise UsageError(f"{name} must be pairs of names, such as 'a=b,c=d'; got {value!r}.")
+    known = {spelling: key for key in keys for spelling in (re.split(r"[/.]", key)[-1], key)}
+    return {known[choose(f"key in {name}", key, known)]: new for key, new in pairs}
+
+
+def _or(value: Any, default: Any) -> Any:
+    return default if value is None else value
