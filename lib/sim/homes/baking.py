@@ -86,11 +86,13 @@ def _distinct(rows: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
 def _scatter(corners_m: np.ndarray) -> np.ndarray:
     """Enough points on the triangles to fall in nearly every voxel that they cross."""
     areas_m2 = np.linalg.norm(np.cross(*(corners_m[:, 1:] - corners_m[:, :1]).transpose(1, 0, 2)), axis=1) / 2
-    triangles_m = np.repeat(corners_m, np.ceil(3 * areas_m2 / _VOXEL_M**2).astype(int), axis=0)
+    counts = np.ceil(3 * areas_m2 / _VOXEL_M**2).astype(int)
+    first_m, second_m, third_m = np.repeat(corners_m.astype(np.float32).transpose(1, 2, 0), counts, axis=2)
     # An additive sequence leaves fewer holes than random points do.
-    weights = np.arange(len(triangles_m))[:, None] * (0.7548776662, 0.5698402910) % 1
-    a, b = np.where(weights.sum(axis=1, keepdims=True) > 1, 1 - weights, weights).T[..., None]
-    return a * triangles_m[:, 0] + b * triangles_m[:, 1] + (1 - a - b) * triangles_m[:, 2]
+    steps = np.arange(counts.sum()) * np.array([[0.7548776662], [0.5698402910]])
+    cuts = (steps - np.floor(steps)).astype(np.float32)
+    a, b = cuts.min(axis=0), cuts.max(axis=0)
+    return (a * first_m + (b - a) * second_m + (1 - b) * third_m).T
 
 
 def _gather(points_m: np.ndarray, normals: np.ndarray, filled: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ _NEIGHBOURS = (
 )
 _DOOR_M, _ARCH_M = 1.0, 1.4
 _JAMB_M = 0.2  # the least wall between a doorway and a corner
+_HALLWAY_M = _ARCH_M + 2 * _JAMB_M  # so that an arch fits across its end
 
 
 def lay_out(rng: np.random.Generator) -> tuple[tuple[Room, ...], tuple[Doorway, ...], tuple[Wall, ...]]:
@@ -57,7 +58,7 @@ def _rooms(rng: np.random.Generator) -> list[Room]:
     further = rng.permutation(_FURTHER_ROOMS)[: rng.binomial(len(_FURTHER_ROOMS), 0.55)].tolist()
     kinds = rng.permutation(["kitchen", "dining room"]).tolist()
     kinds += rng.permutation(["bedroom", "bathroom", *further]).tolist()
-    hall_m = rng.integers(17, 21) / 10
+    hall_m = _HALLWAY_M + rng.integers(3) / 10
     rooms = []
     if len(further) < 2 or rng.random() < 0.6:
         width_m, shift_m = size_m("living room")[1], rng.integers(-4, 5) / 10
@@ -71,7 +72,7 @@ def _rooms(rng: np.random.Generator) -> list[Room]:
     ends_m = [0.0, 0.0]
     for kind in kinds:
         row = int(np.argmin(ends_m))
-        width_m, depth_m = (1.8, 8.0) if kind == HALLWAY else size_m(kind)
+        width_m, depth_m = (_HALLWAY_M, 8.0) if kind == HALLWAY else size_m(kind)
         x_m, y_m, out = ends_m[row], hall_m * row, 2 * row - 1
         rooms.append(Room(kind, (x_m, y_m), (x_m + width_m, y_m + out * depth_m)))
         ends_m[row] += width_m

@@ -71,7 +71,7 @@ PROGRAMMES = {
             Member("kitchen sink", 1.05),
             clear_m=0.9,
         ),
-        _group("fridge", Member("counter", 0.98), Member("wall cabinet", 0.98, z_m=1.45), clear_m=0.9),
+        _group("fridge", clear_m=0.9),
         _WINDOW,
         _group(
             "counter", Member("stool", -0.32, 0.68), Member("stool", 0.32, 0.68), place="middle", clear_m=0

@@ -36,7 +36,10 @@ def build(home: Home) -> Scene:
         builder.begin(piece.low_m, piece.high_m)
         builder.add_baked(baked, origin_m, piece.facing, piece.colour)
         x, y = piece.facing
-        points_m[piece.room].append(origin_m + baked.points_m @ [(y, -x, 0), (x, y, 0), (0, 0, 1)])
+        across_m, out_m, up_m = baked.points_m.T
+        points_m[piece.room].append(
+            origin_m + np.stack([across_m * y + out_m * x, out_m * y - across_m * x, up_m], 1)
+        )
     for doorway in home.doorways:
         half_m = np.roll((0.1, doorway.width_m / 2 + 0.1), doorway.axis)
         builder.begin(doorway.centre_m - half_m, doorway.centre_m + half_m)

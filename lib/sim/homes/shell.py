@@ -83,7 +83,7 @@ def stretches(wall: Side, doorways: Sequence[Doorway]) -> list[Rectangle]:
 
 def faces(home: Home, index: int, points_m: np.ndarray) -> Iterator[Face]:
     """The sides of a room whose furniture has these points on its surfaces."""
-    room = home.rooms[index]
+    room, points_m = home.rooms[index], np.asfortranarray(points_m, np.float32)
     rng = np.random.default_rng([home.seed, 0 if room.kind == "hallway" else index])
     floors, walls = _FINISHES.get(room.kind, (_BOARDS, _PAINTED))
     floor_finish, wall_finish = (each[int(rng.integers(len(each)))] for each in (floors, walls))
@@ -146,21 +146,26 @@ def _light(side: Side, base: float, lights: Sequence[Light], doorways: Sequence[
 
 def _shadow(side: Side, points_m: np.ndarray, contact_m: float, reach_m: float) -> np.ndarray:
     """A sharp shadow of what is within `contact_m` of a side, and softer ones of what is further."""
-    local_m = side.local(points_m)
+    # Sides lie along the axes, and picking a column is much quicker than a product over so many points.
+    across_m, up_m, out_m = (
+        (points_m[:, axis] - float(side.origin_m[axis])) * float(direction[axis])
+        for direction, axis in zip(side.axes, np.abs(side.axes).argmax(axis=1), strict=True)
+    )
+    near = out_m < reach_m
     shape = side.grid()[0].shape
+    # Light comes from above, so on a wall a shadow lies lower than what casts it.
+    up_m = up_m[near] - 0.35 * side.axes[1, 2] * out_m[near]
+    rows = (up_m / side.size_m[1] * shape[0]).astype(int).clip(0, shape[0] - 1)
+    columns = (across_m[near] / side.size_m[0] * shape[1]).astype(int).clip(0, shape[1] - 1)
+    nearest_m = np.full(shape, np.inf, np.float32)
+    np.minimum.at(nearest_m.ravel(), rows * shape[1] + columns, out_m[near])
     light = np.ones(shape)
     for within_m, blur_m, depth in (
         (contact_m, 0.035, 0.3),
         (reach_m / 2, 0.07, 0.22),
         (reach_m, 0.18, 0.28),
     ):
-        near_m = local_m[local_m[:, 2] < within_m]
-        # Light comes from above, so on a wall a shadow lies lower than what casts it.
-        drop_m = 0.35 * side.axes[1, 2] * near_m[:, 2]
-        rows = ((near_m[:, 1] - drop_m) / side.size_m[1] * shape[0]).astype(int).clip(0, shape[0] - 1)
-        columns = (near_m[:, 0] / side.size_m[0] * shape[1]).astype(int).clip(0, shape[1] - 1)
-        cover = np.zeros(shape, np.float32)
-        cover[rows, columns] = 1
+        cover = (nearest_m < within_m).astype(np.float32)
         light *= 1 - depth * ndimage.gaussian_filter(cover, blur_m / _CELL_M, truncate=2.5)
     return light
 
