@@ -51,6 +51,13 @@ def in_sight(home: Home, x_m: float, y_m: float, yaw_rad: float, footprints_m: n
     return ((enter_m < leave_m) & (enter_m < _reach(eye_m, rays, _boxes(home)[0])[:, None])).any(axis=0)
 
 
+def ranges_m(
+    eye_m: np.ndarray, yaw_rad: float, bearings_rad: np.ndarray, footprints_m: np.ndarray
+) -> np.ndarray:
+    """How far the first rectangle is at each bearing, which is under a right angle from straight ahead."""
+    return _reach(eye_m, _fan(yaw_rad, np.tan(bearings_rad)), footprints_m) / np.cos(bearings_rad)
+
+
 def _fan(yaw_rad: float, left: np.ndarray) -> np.ndarray:
     """Rays over the floor, each a metre forward and `left` metres to the left."""
     cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
