@@ -1,6 +1,7 @@
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-BIN := $(CURDIR)/.conda/bin
-export PATH := $(BIN):$(PATH)
+# Relative, since the checkout's path may hold spaces.
+BIN := .conda/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Kernels come from this environment, whatever else the user has installed.
 export JUPYTER_PREFER_ENV_PATH := 1
 
