@@ -38,7 +38,8 @@ class Gate:
         """Why the operator is asked about this proposal, or "" to let it run."""
         if packet.shown_once:
             return "something is shown only once"
-        if packet.last_source == "operator":  # a correction takes several segments
+        has_rewritten = before and before.step == packet.status["step"]  # only a rewrite runs no step
+        if packet.last_source == "operator" or has_rewritten:  # a correction takes several segments
             return "you have not handed back yet"
         if self.interval:
             count = before.count if before else 0

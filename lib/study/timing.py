@@ -23,9 +23,10 @@ def read_gate(gate: object, suite: Suite) -> Gate | None:
 
 
 def read_latency(latency: object) -> float | Literal["measured"] | None:
-    if isinstance(latency, str) and latency.strip().casefold() == "measured":
+    text = str(latency).strip().casefold()
+    if text == "measured":
         return "measured"
-    if latency is None or latency is False:
+    if text in ("none", "false", "off"):
         return None
     seconds = typed.number("latency (seconds, or 'measured')", latency)
     if seconds > 900:

@@ -7,7 +7,7 @@ import lib
 from lib import plots
 from lib.episode import gate
 from lib.episode.gate import Before, Gate
-from lib.study.timing import read_gate
+from lib.study.timing import read_gate, read_latency
 from lib.suites.single_arm import SUITE, block_from_turntable
 
 
@@ -48,7 +48,7 @@ def test_the_gate_asks_for_these_reasons_and_no_others(shown, reason):
 
 
 def test_a_fixed_interval_need_not_be_whole():
-    asked = [count for count in range(10) if Gate(2.5).reason(packet(rows()), Before(0, {}, count), 15)]
+    asked = [count for count in range(10) if Gate(2.5).reason(packet(rows(), 10), Before(0, {}, count), 15)]
     assert asked == [2, 4, 7, 9]
 
 
@@ -117,3 +117,26 @@ def test_delay_loses_a_moving_object(tmp_path, monkeypatch):
     line = plots.success_against_delay(table).axes[0].containers[0][0]
     assert line.get_xydata().tolist() == [[0, 1], [2, 0]]
     assert lib.verify(tmp_path / "2").verified.all()
+
+
+def test_the_proposal_after_a_rewrite_is_reviewed(slider, tmp_path):
+    class Rewriter:
+        steps = ()
+
+        def answer(self, packet):
+            self.steps += (packet.status["step"],)
+            call = {"execution": "ok", "intent": "misaligned", "reason": ""}
+            if packet.decision:
+                return lib.Call("accept", call | {"steps": 15})
+            return lib.Call("rewrite", call | {"instruction": "go back"})
+
+    seat = Rewriter()
+    lib.run(suite="slider", tasks="behind", conditions="hybrid", gate=3, operator=seat, out=tmp_path)
+    assert seat.steps[:2] == (20, 20)
+
+
+@pytest.mark.parametrize(
+    ("typed", "latency"), [("Off", None), ("false", None), (False, None), (0, None), ("0.4", 0.4)]
+)
+def test_latency_as_people_type_it(typed, latency):
+    assert read_latency(typed) == latency
