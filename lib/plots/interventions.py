@@ -41,10 +41,8 @@ def takeovers_along(valued: pd.DataFrame, task: str, seed: int, branch: str = ""
 
 
 def success_against_requests(table: pd.DataFrame) -> Figure:
-    """A point for each configuration. A script sends no request, so each of its answers counts as one."""
-    rows = prepare(table)
-    answers = rows[["decisions", "refusals", "malformed_calls", "false_claims"]].sum(axis="columns")
-    rows["asked"] = rows["requests"].where(rows["requests"] > 0, answers)
+    """A point for each configuration."""
+    rows = _with_asked(table)
     means = rows[rows["scored"]].groupby(["suite", "configuration"])["asked"].mean()
     result = metrics.success(table)
     result["x"] = _beside(result, means)
@@ -59,11 +57,11 @@ def success_against_requests(table: pd.DataFrame) -> Figure:
 
 def success_against_delay(table: pd.DataFrame) -> Figure:
     """A line for each configuration, over runs that differ in `latency`; "measured" stands at its mean."""
-    rows = prepare(table)
+    rows = _with_asked(table)
     rows = rows[rows["condition"] != "policy"]
     given = pd.to_numeric(rows["latency"].replace("", 0), errors="coerce")
-    totals = rows.groupby(["suite", "configuration"])[["inference_s", "decisions"]].transform("sum")
-    delay_s = given.fillna(totals["inference_s"] / totals["decisions"])
+    totals = rows.groupby(["suite", "configuration"])[["inference_s", "asked"]].transform("sum")
+    delay_s = given.fillna(totals["inference_s"] / totals["asked"])
     rows = rows.assign(x=delay_s, line=metrics.configuration_names(rows.assign(latency="")))
     result = metrics.success(rows.drop(columns="configuration"))
     places = rows.groupby(["suite", "configuration"])[["x", "line"]].first()
@@ -75,6 +73,13 @@ def success_against_delay(table: pd.DataFrame) -> Figure:
         _finish(axes, "Seconds that the world runs on for each answer")
 
     return chart(result, "Success against delay", draw, lambda _: 2.8)
+
+
+def _with_asked(table: pd.DataFrame) -> pd.DataFrame:
+    """A script sends no request, so each of its answers counts as one."""
+    rows = prepare(table)
+    answers = rows[["decisions", "refusals", "malformed_calls", "false_claims"]].sum(axis="columns")
+    return rows.assign(asked=rows["requests"].where(rows["requests"] > 0, answers))
 
 
 def _beside(result: pd.DataFrame, by_configuration: pd.Series) -> list[object]:

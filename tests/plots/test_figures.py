@@ -106,3 +106,9 @@ def test_mistakes_are_named(tmp_path):
         plots.gallery({"depth": np.zeros((3, 4))})
     with pytest.raises(UsageError, match="plain file name"):
         plots.save(mpl.figure.Figure(), tmp_path, "a/b")
+
+
+def test_a_measured_delay_is_for_each_answer_as_a_given_one_is():
+    rows = table(episode(latency="measured", decisions=20, requests=60, inference_s=120.0))
+    line = plots.success_against_delay(rows).axes[0].containers[0][0]
+    assert line.get_xdata().tolist() == [2]
