@@ -12,6 +12,11 @@ def compact(value: Any) -> str:
     return json.dumps(_whole(value), separators=(",", ":"), ensure_ascii=False)
 
 
+def plain(value: object) -> str:
+    """Text that a browser or a table can hold: JSON lets a model write half a surrogate pair."""
+    return str(value).encode(errors="replace").decode()
+
+
 def scene_text(packet: Packet) -> str:
     """What is new at a decision: one line of JSON, and any cue that is shown only now."""
     scene = {**packet.status, **packet.observation}

@@ -44,14 +44,16 @@ class RunFolder:
             (self.path / name).exists() for name in ("episodes.csv", "episodes")
         ):
             raise UsageError(f"{self.path} holds episodes but no run.json. Choose another `out`.")
-        self.working.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.working / "run.lock", timeout=0)
         try:
+            self.working.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
             raise UsageError(
                 f"Another run is writing to {self.path}. Wait for it, or choose another `out`."
             ) from None
+        except OSError as error:
+            raise UsageError(f"{self.path} cannot be written ({error}). Choose another `out`.") from None
         try:
             yield
         finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from lib.core.errors import UsageError
+from lib.core.wording import plain
 from lib.record.files import write_whole
 from lib.record.folder import RunFolder
 from lib.record.rows import TEST_SERVER, Row, read_row
@@ -15,7 +16,7 @@ FORMULA_START = r"^(?=\s*[=+\-@])"
 
 
 def folder_table(rows: Iterable[Row]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(row | {"cause": plain(row["cause"])} for row in rows)
     if table.empty:
         raise UsageError("That run folder has no episodes.")
     table = table.astype({"success": "boolean", "score": float})
@@ -30,6 +31,8 @@ def load(out: str | Path | Iterable[str | Path]) -> pd.DataFrame:
     """The episode table of one run folder or of several, read from the journals: finished or not."""
     folders = [out] if isinstance(out, str | os.PathLike) else out
     tables = [folder_table(map(read_row, RunFolder(folder).journals())) for folder in folders]
+    if not tables:
+        raise UsageError("The list of run folders is empty.")
     return pd.concat(tables, ignore_index=True)
 
 

@@ -6,18 +6,13 @@ from html import escape
 from typing import Any
 
 from lib.core.interface import Call
-from lib.core.wording import compact
+from lib.core.wording import compact, plain
 from lib.record.moments import Moment
 from lib.record.rows import Row, operator_name
 
 MAX_CHARS = 20_000
 SOURCES = ("policy", "operator", "waiting")
 TOOL_LABELS = {"act": "Replace"}  # where there is a proposal to replace
-
-
-def plain(value: object) -> str:
-    """Text that can be sent to a browser: JSON lets a model write half a surrogate pair."""
-    return str(value).encode(errors="replace").decode()
 
 
 def text(value: object, classes: str = "") -> str:

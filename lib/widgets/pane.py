@@ -9,6 +9,7 @@ import ipywidgets as w
 from cachetools import LRUCache
 
 from lib.core.interface import Call
+from lib.core.wording import plain
 from lib.record.journal import Event, Journal
 from lib.record.moments import Moment, Turn, moments
 from lib.record.rows import Row, is_human, operator_name
@@ -111,7 +112,7 @@ class Pane:
     def _draw_moment(self) -> None:
         moment = self.moment
         self.turns.options = [
-            (f"{index + 1} {markup.plain(turn.call['tool'])[:12] if turn.call else 'open'}", index)
+            (f"{index + 1} {plain(turn.call['tool'])[:12] if turn.call else 'open'}", index)
             for index, turn in enumerate(moment.turns)
         ]
         self.turns.value = len(moment.turns) - 1 if moment.turns else None

@@ -8,6 +8,7 @@ import ipywidgets as w
 
 from lib.core.errors import choose
 from lib.core.policy import Policy
+from lib.core.wording import plain
 from lib.record.folder import RunFolder
 from lib.record.journal import Event, Journal
 from lib.record.rows import Row, operator_name, read_row
@@ -159,7 +160,7 @@ def _label(row: Row) -> str:
 def _offer(menu: w.Dropdown, labels: dict[str, str], wanted: str | None = None) -> None:
     """Change a menu's options, keeping its choice if that is still among them."""
     wanted = wanted or menu.value
-    menu.options = [(markup.plain(label), value) for value, label in labels.items()]
+    menu.options = [(plain(label), value) for value, label in labels.items()]
     menu.value = wanted if wanted in labels else next(iter(labels), None)
 
 

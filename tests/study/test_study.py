@@ -204,3 +204,27 @@ def test_a_gif_has_the_frames_too(slider, tmp_path):
         assert (gif.n_frames, gif.width) == (9, 960)
     with pytest.raises(lib.UsageError, match="Did you mean 'near-0-direct'"):
         lib.video(tmp_path, "near", 1, "direct")
+
+
+def test_a_cause_with_half_a_surrogate_pair_leaves_the_folder_readable(slider, tmp_path):
+    class Garbled:
+        def answer(self, packet):
+            raise ValueError("cut \ud83d")
+
+    run(tmp_path, conditions="direct", operator=Garbled())
+    assert set(lib.load(tmp_path).cause) == {"ValueError: cut ?"}
+
+
+def test_paths_that_lead_nowhere_are_named(slider, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(lib.UsageError, match="cannot be written"):
+        run(tmp_path / "file" / "run")
+    with pytest.raises(lib.UsageError, match="list of run folders is empty"):
+        lib.load([])
+
+
+def test_a_video_may_go_to_the_home_folder(slider, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    run("~/my run", tasks="near", seeds=0, conditions="direct")
+    assert lib.video("~/my run", "near", 0, "direct", "~/near.gif") == tmp_path / "near.gif"
