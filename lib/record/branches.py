@@ -17,11 +17,17 @@ NOT_INHERITED = (*LASTING, "plan", "undone", "stop", "end")
 MODEL_COLUMNS = ("model", "server", "effort", "service_tier", "context")
 
 
+def first_own_decision(plan: Event) -> int:
+    """A branch's earlier decisions are its parent's."""
+    return int(plan.get("parent", {}).get("decision", 0))
+
+
 def undo_event(events: Sequence[Event]) -> Event | None:
     """The event that takes back the last decision that did more than use aids, if there is one."""
     has_ended = events[-1]["event"] == "end"
+    own_from = first_own_decision(events[0])
     for moment in reversed(moments(events)):
-        calls = [turn.call for turn in moment.turns if turn.call]
+        calls = [turn.call for turn in moment.turns if turn.call and turn.call["decision"] >= own_from]
         if calls and (has_ended or moment.moved or any("false_claim" in call for call in calls)):
             return {"event": "undo", "decision": moment.decision, "from_line": moment.turns[0].before + 1}
     return None

@@ -24,6 +24,8 @@ def find_journal(out: str | Path, task: str, seed: int, condition: str, branch: 
 def recorded_setup(journal: Journal) -> Setup:
     """What the episode was run with. Replaying it needs neither the policy nor the operator."""
     manifest = RunFolder(journal.path.parent.parent).manifest()
+    if manifest.get("served"):
+        raise UsageError(f"{journal.name} ran in a benchmark's own simulator, so it cannot be replayed here.")
     configuration, identity = manifest["configuration"], journal.first()["identity"]
     suite = get_suite(identity["suite"])
     if identity["task"] not in suite.tasks:
@@ -51,7 +53,7 @@ def recorded_policy(setup: Setup, given: Policy | str | None) -> Policy | None:
         return None
     if given is None or isinstance(given, str):
         shipped = setup.suite.policies
-        made = (make() for name, make in shipped.items() if given in (None, name))
+        made = (make() for name, make in shipped.items() if not given or given.strip().casefold() == name)
         given = next((each for each in made if each.spec.name == spec.name), None)
     if isinstance(given, type) or not isinstance(given, Policy):
         raise UsageError(
@@ -66,7 +68,9 @@ def recorded_policy(setup: Setup, given: Policy | str | None) -> Policy | None:
     return given
 
 
-def requests(out: str | Path, task: str, seed: int, condition: str) -> Iterator[dict[str, Any]]:
+def requests(
+    out: str | Path, task: str, seed: int, condition: str, branch: str = ""
+) -> Iterator[dict[str, Any]]:
     """The body of each request of an episode, as it was sent."""
-    journal = find_journal(out, task, seed, condition)
+    journal = find_journal(out, task, seed, condition, branch)
     return (json.loads(content) for _, content in rebuild_requests(journal.events(), journal.images))

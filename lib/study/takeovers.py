@@ -11,10 +11,12 @@ from tqdm.auto import tqdm
 
 from lib.core.errors import EpisodeError, UsageError
 from lib.core.policy import Policy
+from lib.core.wording import plain
 from lib.episode.lending import lend
 from lib.episode.machine import Episode, Propose
 from lib.metrics.takeovers import verdict
 from lib.record.arrays import fingerprint
+from lib.record.branches import first_own_decision
 from lib.record.folder import RunFolder
 from lib.record.journal import Event, Journal
 from lib.record.rows import read_row
@@ -66,10 +68,11 @@ def takeovers(
 
 def find_takeovers(events: Iterator[Event]) -> Iterator[Takeover]:
     current: Takeover | None = None
+    own_from = first_own_decision(next(events))
     for event in events:
         if "state" not in event:
             continue
-        if current and event.get("tool") in ("act", "edit", "rewrite"):
+        if current and event.get("tool") in ("act", "edit", "rewrite") and event["decision"] >= own_from:
             current.calls.append(event)
             continue
         if current and current.calls:
@@ -96,7 +99,7 @@ def _value_episode(journal: Journal, given: Policy | str | None, rollouts: int) 
             "from_step": takeover.before["progress"]["step"],
             "to_step": last["progress"]["step"],
             "tools": ", ".join(dict.fromkeys(call["tool"] for call in takeover.calls)),
-            "reason": json.loads(first["arguments"])["reason"],
+            "reason": plain(json.loads(first["arguments"])["reason"]),
         }
         try:
             before, after = (_finishes(alone, policy, each, rollouts) for each in (takeover.before, last))
