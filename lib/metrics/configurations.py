@@ -23,6 +23,7 @@ CONFIGURATION = (
     "service_tier",
     "gate",
     "latency",
+    "max_decisions",
     "branch",
 )
 SEES_STATE_MARK = "†"
@@ -42,7 +43,7 @@ _COMPARED_WITHIN: dict[str, Callable[[_Values], object]] = {
     **dict.fromkeys(("policy", "policy_version"), lambda each: each["condition"] == "direct"),
     **dict.fromkeys(("server", "context", "effort", "service_tier"), lambda each: each["operator"]),
     "prompt_hash": lambda each: (each["condition"], each["operator"]),
-    "latency": lambda each: each["condition"] == "policy",
+    **dict.fromkeys(("latency", "max_decisions"), lambda each: each["condition"] == "policy"),
 }
 
 

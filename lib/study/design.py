@@ -1,7 +1,11 @@
 """A study as checked: everything that can be refused before an episode or a paid call is refused here."""
 
+import ast
+import inspect
 import json
 import re
+import textwrap
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -72,7 +76,7 @@ class Design:
                 f"policy {name}": getattr(spec, name) for name in ("action_space", "rate_hz", "run_steps")
             }
         for task in self.tasks:
-            fixed[f"task {task.name}"] = digest(re.sub(r" at 0x\w+", "", repr(task)).encode())
+            fixed[f"task {task.name}"] = _task_digest(task)
         return fixed
 
     def identity(self, setup: Setup) -> Row:
@@ -84,6 +88,7 @@ class Design:
             "condition": setup.condition,
         }
         row |= self._columns | {
+            "max_decisions": str(setup.decision_limit or ""),
             "interface": "",
             "branch": "",
             "comparable": True,
@@ -92,7 +97,7 @@ class Design:
         if not setup.uses_policy:
             row |= {"policy": "", "policy_version": "", "policy_sees_state": False}
         if setup.condition == "policy":
-            return row | dict.fromkeys(OPERATOR_COLUMNS, "") | {"operator": "none"}
+            return row | dict.fromkeys((*OPERATOR_COLUMNS, "max_decisions"), "") | {"operator": "none"}
         return row | {"interface": setup.interface.name, "gate": row["gate"] if setup.review else ""}
 
     @property
@@ -105,8 +110,8 @@ class Design:
     def _columns(self) -> Row:
         columns: Row = {"suite": self.suite.name, "operator": self.operator, "label": str(self.given.label)}
         columns |= dict.fromkeys(OPERATOR_COLUMNS, "")
-        columns |= {"prompt_hash": self._prompt_hash(), "latency": str(self.template.latency or "")}
-        columns["gate"] = str(self.template.gate or "")
+        columns |= {"prompt_hash": self._prompt_hash(), "gate": str(self.template.gate or "")}
+        columns["latency"] = str(self.template.latency or "").removesuffix(".0")  # as it reads from a CSV
         if endpoint := self.endpoint:
             columns |= {
                 "model": endpoint.model,
@@ -130,9 +135,10 @@ class Design:
         return digest(json.dumps(wording).encode())[:8]
 
 
-def read_design(keywords: dict[str, Any]) -> Design:
+def read_design(keywords: dict[str, Any], suite: Suite | None = None) -> Design:
+    """`suite` stands in for the keyword, for one that is not in the registry."""
     given = read_keywords(keywords)
-    suite = get_suite(given.suite)
+    suite = suite or get_suite(given.suite)
     tasks = tuple(suite.tasks[name] for name in typed.names("task", given.tasks, suite.tasks))
     conditions = typed.names("condition", given.conditions, suite.conditions)
     seeds = typed.seeds(given.seeds)
@@ -166,6 +172,16 @@ def read_design(keywords: dict[str, Any]) -> Design:
         endpoint=read_endpoint(given) if operator == "model" else None,
         max_usd=typed.number("max_usd", given.max_usd),
     )
+
+
+def _task_digest(task: Task) -> str:
+    """Of its fields, and of the code of a researcher's own functions among them, without its comments."""
+    text = re.sub(r" at 0x\w+", "", repr(task))
+    for value in vars(task).values():
+        if inspect.isfunction(value) and not value.__module__.startswith("lib."):
+            with suppress(OSError, SyntaxError):  # typed at a prompt, or a lambda in mid-line
+                text += ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(value))))
+    return digest(text.encode())
 
 
 def _read_operator(operator: object) -> tuple[str, Operator | None]:

@@ -56,6 +56,7 @@ class Keywords:
 
 
 NAMES = tuple(field.name for field in fields(Keywords))
+PATHS = ("out", "pilot", "prompt")
 
 
 def read_keywords(given: dict[str, Any]) -> Keywords:
@@ -63,4 +64,7 @@ def read_keywords(given: dict[str, Any]) -> Keywords:
     for name in given:
         if name not in NAMES:
             raise UsageError(f"Unknown keyword {name!r}. Did you mean {choose('keyword', name, NAMES)!r}?")
-    return Keywords(**{name: value for name, value in given.items() if not is_blank(value)})
+    given = {name: value for name, value in given.items() if not is_blank(value)}
+    # papermill makes a number of `-p out 2027`.
+    given |= {name: str(given[name]) for name in PATHS if isinstance(given.get(name), int | float)}
+    return Keywords(**given)

@@ -23,7 +23,7 @@ def episode(condition="direct", end="success", **changes):
         },
         **{"policy": "chunks" * has_policy, "policy_version": "v1" * has_policy, "policy_sees_state": False},
         **{"context": "", "effort": "", "service_tier": "", "gate": "", "latency": False, "branch": ""},
-        **{"comparable": True, "proven": True, "start": "abc", "end": end, "cause": ""},
+        **{"max_decisions": "", "comparable": True, "proven": True, "start": "abc", "end": end, "cause": ""},
         "success": None if unscored else end == "success",
         "score": np.nan if unscored else 100.0 * (end == "success"),
         **{"steps": 100, "operator_steps": operator_steps, "policy_steps": 100 - operator_steps},

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import lib
@@ -6,6 +7,7 @@ from lib.core.policy import PolicySpec
 from lib.sim import render
 from lib.study import typed
 from lib.study.design import read_design
+from lib.suites.single_arm import SUITE, task
 
 
 @pytest.mark.parametrize(
@@ -107,3 +109,40 @@ def test_a_prompt_file_replaces_the_rules_however_it_was_saved(slider, tmp_path)
     )
     assert plain.template.rules == "Spend under $5.\n- position: [x] in m"
     assert plain.configuration() == windows.configuration() != shipped.configuration()
+
+
+def test_tables_never_pool_across_decision_limits(slider, tmp_path):
+    study = {"suite": "slider", "tasks": "near", "conditions": "direct", "latency": 1}
+    lib.run(**study, seeds=0, max_decisions=1, out=tmp_path / "short")
+    table = lib.run(**study, seeds=1, out=tmp_path / "whole")
+    result = lib.metrics.success(pd.concat([table, pd.read_csv(tmp_path / "short" / "episodes.csv")]))
+    assert dict(zip(result.configuration, result.rate, strict=True)) == {
+        "Direct (reference)": 1,
+        "Direct (reference, max_decisions 1)": 0,
+    }
+
+
+def test_a_folder_may_be_named_by_a_number(slider, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert read_design({"suite": "slider", "out": 2027}).folder.path == tmp_path / "2027"
+
+
+def test_the_code_of_ones_own_task_is_part_of_the_configuration(monkeypatch):
+    def configuration(declare):
+        monkeypatch.setitem(SUITE.tasks, "mine", task(declare))
+        return read_design({"tasks": "mine", "conditions": "direct"}).configuration()["task mine"]
+
+    def mine(rng):
+        return "apple"
+
+    first = configuration(mine)
+
+    def mine(rng):
+        return "apple"  # a comment changes nothing
+
+    assert configuration(mine) == first
+
+    def mine(rng):
+        return "orange"
+
+    assert configuration(mine) != first
