@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from lib.metrics.configurations import SEES_STATE_MARK
+from lib.metrics.configurations import SEES_STATE_MARK, as_text
 from lib.metrics.episodes import prepare
 
 UNPROVEN_MARK = "‡"
@@ -11,6 +11,8 @@ _SCRIPTS = {
     "reference": "reference is a script that sees the hidden truth",
     "idle": "idle holds still",
     "test-server": "test-server is a script behind a local server, with simulated tokens and dollars",
+    "random_walk": "random_walk is a script that acts at random",
+    "frontier": "frontier is a script with odometry, a range scan and a perfect detector of what is in view",
 }
 
 
@@ -22,8 +24,17 @@ def caption(table: pd.DataFrame) -> str:
     sentences = []
     operators = set(rows["model"].where(rows["operator"] == "model", rows["operator"]))
     operators |= {name for models in rows["model"] for name in models.split("+")}  # those a person asked
+    operators |= set(rows.get("policy", ()))  # a script may stand in a policy's place
     if scripts := [words for name, words in _SCRIPTS.items() if name in operators]:
         sentences.append(f"Scripted runs are no model's result: {'; '.join(scripts)}.")
+    if "server" in rows:
+        # A server with one model, such as llama.cpp, answers to any name, the default included.
+        asked = rows[(rows["operator"] == "model") & (rows["model"] != "test-server")]
+        sentences += [
+            f"{model} is whatever the server {server} runs under that name."
+            for model, server in dict.fromkeys(zip(asked["model"], asked["server"].map(as_text), strict=True))
+            if server not in ("", "api.openai.com")
+        ]
     if not rows["scored"].all():
         counts = rows.loc[~rows["scored"], "end"].replace("", "no outcome").value_counts().sort_index()
         causes = ", ".join(f"{count} {end}" for end, count in counts.items())

@@ -12,12 +12,15 @@ import pandas as pd
 from lib.metrics.captions import UNPROVEN_MARK
 
 _MISSING = "-"
+_FRACTIONS = {"spl": "SPL", "ndtw": "nDTW", "sdtw": "sDTW"}
 _RANGES = {
     ("low", "high"): "95% interval",
     ("rate_if_failures", "rate_if_successes"): "bounds with unscored",
     ("difference_min", "difference_max"): "bounds with unscored",
+    **{(f"{name}_low", f"{name}_high"): f"{heading} interval" for name, heading in _FRACTIONS.items()},
 }
 _HEADINGS = {
+    **_FRACTIONS,
     "a": "A",
     "b": "B",
     "only_a": "only A",
@@ -88,8 +91,10 @@ def format_value(column: str, value: Any) -> str:
         return f"{100 * number:+.1f}"
     if column in ("p", "p_bonferroni"):
         return "<0.0001" if number < 1e-4 else f"{number:.4f}"
-    if column == "usd":
+    if column in ("usd", "unanswered_usd"):
         return f"${number:,.4f}" if 0 < number < 1 else f"${number:,.2f}"
+    if column.partition("_")[0] in _FRACTIONS:
+        return f"{number:.3f}"
     if column == "score":
         return f"{number:.1f}"
     whole = number.is_integer() or abs(number) >= 100 or column.endswith("_tokens")
@@ -103,4 +108,6 @@ def _redundant(frame: pd.DataFrame) -> list[str]:
         columns += ["episodes", "scored", "unscored", "unproven_tasks"]
     if "unscored" in frame and not frame["unscored"].any():
         columns.append("bounds with unscored")
+    if "unanswered_usd" in frame and not frame["unanswered_usd"].any():
+        columns.append("unanswered_usd")
     return columns

@@ -31,6 +31,9 @@ def prepare(table: pd.DataFrame) -> pd.DataFrame:
     rows["success"] = _flags(rows["success"]).mask(rows["end"].isin(UNSCORED_ENDS))
     rows["scored"] = rows["success"].notna()
     rows["configuration"] = configuration_names(rows)
+    # The policy alone has no operator to differ by, so joined runs each hold the very same episodes of it.
+    is_repeat = rows.duplicated(["suite", "configuration", *CASE, "start", "end"])
+    rows = rows[~(is_repeat & (rows["condition"] == "policy") & (rows["start"] != ""))]
     return rows.sort_values(["suite", "configuration"], kind="stable", ignore_index=True)
 
 

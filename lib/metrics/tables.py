@@ -89,7 +89,7 @@ def cost(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     All spending counts, so the cost of a success includes the failed and the unscored episodes.
     """
     rows = prepare(table)
-    spent = _numbers(rows, ["requests", *_TOKENS, "usd", "inference_s", "simulated_s"])
+    spent = _numbers(rows, ["requests", *_TOKENS, "usd", "unanswered_usd", "inference_s", "simulated_s"])
     cache = spent["cached_tokens"].fillna(0) + spent["cache_write_tokens"].fillna(0)
     spent.insert(2, "uncached_tokens", spent["input_tokens"] - cache)
     totals = _totals(rows, by, **_numbers(rows, ["decisions"]), successes=_solved(rows), **spent)

@@ -105,3 +105,26 @@ def test_mistakes_are_named():
         metrics.success(metrics.success(study(1)))
     with pytest.raises(UsageError, match=r"lib\.load"):
         metrics.success("data/runs/first")
+
+
+def test_joined_runs_count_their_episodes_of_the_policy_alone_once():
+    runs = [table(episode(operator=name), episode("policy")) for name in ("reference", "idle")]
+    assert metrics.success(pd.concat(runs))["episodes"].tolist() == [1, 1, 1]
+    with pytest.raises(UsageError, match="more than one episode"):
+        metrics.success(table(episode("policy"), episode("policy", "drop")))
+
+
+def test_cost_shows_what_unanswered_requests_may_have_cost():
+    assert "$1.50" in repr(metrics.show(metrics.cost(table(episode(unanswered_usd=1.5)))))
+    assert "unanswered" not in repr(metrics.show(metrics.cost(table(episode(unanswered_usd=0.0)))))
+
+
+@pytest.mark.parametrize(
+    ("server", "caption"),
+    [
+        ("api.openai.com", ""),
+        ("localhost", "gpt-6-astra is whatever the server localhost runs under that name."),
+    ],
+)
+def test_a_model_on_another_server_is_not_taken_at_its_name(server, caption):
+    assert metrics.caption(table(episode(operator="model", model="gpt-6-astra", server=server))) == caption
