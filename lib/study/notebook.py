@@ -47,7 +47,8 @@ def require_scored(table: "pd.DataFrame") -> None:
         causes = unscored.groupby("end")["cause"].agg(["size", "first"])
         lines = [f"{size} {end}, such as: {cause}" for end, size, cause in causes.itertuples()]
         scored = f"{len(table) - len(unscored)} of {len(table)} episodes are scored."
-        raise RunError("\n".join([scored, *lines, "Running the same call again continues them."]))
+        advice = "The call that planned them continues them, except an error that ended for good."
+        raise RunError("\n".join([scored, *lines, advice]))
 
 
 def _assigned(cell: str) -> list[str]:

@@ -16,8 +16,13 @@ def test_one_cap_holds_for_both_contexts_over_restarts(tmp_path, monkeypatch):
     monkeypatch.setenv("ASTRA_SCRATCH", str(tmp_path))
 
     def execute(**parameters):
-        parameters |= {"paid": True, "base_url": server.base_url, "conditions": "direct", "max_decisions": 2}
-        parameters |= {"max_usd": 1.0, "max_output_tokens": 300}
+        parameters |= {
+            "paid": "true",
+            "base_url": server.base_url,
+            "conditions": "direct",
+            "max_decisions": 2,
+        }
+        parameters |= {"max_usd": "$1", "max_output_tokens": 300}
         papermill.execute_notebook(NOTEBOOK, tmp_path / "cost.ipynb", parameters, progress_bar=False)
         manifests = [
             json.loads(path.read_text()) for path in tmp_path.glob("data/runs/cost/model/*/run.json")
