@@ -137,4 +137,6 @@ class Journal:
             event: Event = json.loads(line)
         except ValueError as error:
             raise UsageError(f"{self.path}, {place}, is damaged: {error}") from None
+        if not isinstance(event, dict) or "event" not in event:
+            raise UsageError(f"{self.path}, {place}, is damaged: it is not an event")
         return event

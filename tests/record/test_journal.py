@@ -42,8 +42,9 @@ def test_a_torn_line_is_neither_read_nor_written_after(journal, whole, torn):
     assert list(journal.events())[1:] == [event, {"event": "next"}]
 
 
-def test_damage_is_named(journal):
-    journal.path.write_bytes(journal.path.read_bytes() + b"{oops\n")
+@pytest.mark.parametrize("line", [b"{oops\n", b"[1]\n", b"{}\n"])
+def test_damage_is_named(journal, line):
+    journal.path.write_bytes(journal.path.read_bytes() + line)
     with pytest.raises(UsageError, match="line 2, is damaged"):
         list(journal.events())
     journal.path.write_bytes(b"")
