@@ -17,7 +17,7 @@ _CELL_M = 0.05
 _BERTH_M = 0.3
 _LANDING_M = 0.85  # free on both sides of a doorway
 _GAP_M = 0.15  # between groups
-_REACH_M = {True: 0.45, False: 0.95}  # from the way to a piece, by whether it blocks
+_REACH_M = {True: 0.5, False: 1.03}  # from the way to a piece, by whether it blocks
 _FLAT_M = 0.05  # anything lower is walked and stood on
 
 
@@ -64,6 +64,7 @@ class _Floor:
     def add(self, group: Group) -> bool:
         for attempt in range(_TRIES):
             origin_m, out = self._spot(group.place, attempt / _TRIES)
+            origin_m = origin_m.round(2)  # or rounding would let neighbours in a group overlap
             pieces = [self._piece(member, origin_m, out) for member in group.members]
             boxes_m = np.array([_extent(piece) for piece in pieces])
             if group.place == "outer wall" and _overlap(boxes_m - np.tile([*out, 0], 2), self._others_m):
@@ -83,7 +84,7 @@ class _Floor:
         if place == "middle":
             return centre_m + self._rng.uniform(-0.4, 0.4, 2), out
         along_m = half_m * self._rng.uniform(-1, 1)
-        if place == "opposite" and despair < 0.5:
+        if place == "opposite" and self.placed and despair < 0.5:
             first = self.placed[0]
             out = -np.array(first.facing)
             along_m = np.add(first.low_m, first.high_m) / 2 - centre_m + 2 * despair * along_m
@@ -146,7 +147,14 @@ class _Floor:
         if len(at_doors) > 1 or 0 in at_doors:
             return False
         way = labels == at_doors.pop()
-        return all(way[self._cells(p.low_m, p.high_m, _REACH_M[p.blocks])].any() for p in pieces)
+        return all(self._distances_m(piece)[way].min() < _REACH_M[piece.blocks] for piece in pieces)
+
+    def _distances_m(self, piece: Furnishing) -> np.ndarray:
+        x_m, y_m = (
+            line_m - line_m.clip(piece.low_m[axis], piece.high_m[axis])
+            for axis, line_m in enumerate(self._axes_m)
+        )
+        return np.sqrt(x_m[:, None] ** 2 + y_m**2)
 
     def _cells(
         self, low_m: Sequence[float] | np.ndarray, high_m: Sequence[float] | np.ndarray, margin_m: float

@@ -119,7 +119,7 @@ PROGRAMMES = {
         _TOWEL,
     ),
     "study": (
-        _group("desk", Member("table lamp", 0.5, 0.1, 0.75), Member("office chair", -0.1, 0.7, turned=True)),
+        _group("desk", Member("table lamp", 0.5, 0.1, 0.75), Member("office chair", -0.1, 1.27, turned=True)),
         _group("bookshelf"),
         _WINDOW,
         _group("bookshelf"),
