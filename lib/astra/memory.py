@@ -6,11 +6,13 @@ from collections import deque
 from lib.astra.wire import Item, user_message
 from lib.core.packet import Packet
 from lib.core.wording import compact
+from lib.core.world import DONE
 from lib.record.journal import Event
 
 RECENT_LINES = 5
 EARLIER_LINES = 20
 CALCULATIONS = 3
+PLACES = 60
 LINE_CHARS = 260
 COMMAND_CHARS = 600
 
@@ -23,6 +25,7 @@ class Memory:
         self._recent: deque[tuple[int, str, str]] = deque()  # the decision, its brief line and its full one
         self._earlier: list[tuple[int, str]] = []
         self._calculations: deque[str] = deque(maxlen=CALCULATIONS)
+        self._places: list[tuple[int, str]] = []  # the first decision of each stay, and its name
         self._code = ""
         self._subgoal = ""
         self._images: dict[int, dict[str, str]] = {}
@@ -44,6 +47,9 @@ class Memory:
         sections = {
             "Your note": packet.note,
             "Shown only once": "\n".join(f"At decision {when}: {cue}" for when, cue in self._cues.items()),
+            "Where you said you were, from which decision on": "\n".join(
+                f"{when} {place}" for when, place in self._places
+            ),
             "What you last told the policy": self._subgoal,
             "Your last calculations": "\n".join(self._calculations),
             "What you did (older decisions are thinned)": "\n".join(
@@ -71,15 +77,33 @@ class Memory:
         if "moved" not in event:
             return
         reason = arguments.pop("reason")
+        if place := " ".join((arguments.pop("place", None) or "").split()):
+            self._visit(decision, place)
         numbers = {name: value for name, value in arguments.items() if value is not None}
         head = f"{decision} {event['tool']} ({reason[:120]})"
         line = f"{head} {compact(numbers)}{_proposal_summary(event)}"
+        if event["tool"] == "act" and event["result"] != DONE:
+            line += f" => {event['result']}"
         # Whole or not at all: half a number would read as another number.
         self._recent.append((decision, head, line if len(line) <= COMMAND_CHARS else head))
         if len(self._recent) > RECENT_LINES:
             self._earlier.append(self._recent.popleft()[:2])
         if len(self._earlier) > EARLIER_LINES:
             self._thin()
+
+    def _visit(self, decision: int, place: str) -> None:
+        """When the list is full, a return to a place goes before any first visit, and a short stay first."""
+        places = self._places
+        if not places or places[-1][1].casefold() != place.casefold():
+            places.append((decision, place))
+        if len(places) <= PLACES:
+            return
+        names = [name.casefold() for _, name in places]
+
+        def worth(index: int) -> tuple[bool, int]:
+            return names.index(names[index]) == index, places[index + 1][0] - places[index][0]
+
+        del places[min(range(1, len(places) - 1), key=worth)]
 
     def _thin(self) -> None:
         """Drop the line that adds least: one that repeats its predecessor, else the most crowded."""

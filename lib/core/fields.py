@@ -134,6 +134,26 @@ class Choice(Field):
 
 
 @dataclass(frozen=True)
+class Choices(Field):
+    """A list of one or more of the options, in order and with repeats."""
+
+    options: tuple[str, ...]
+    max_items: int
+
+    def expects(self) -> str:
+        return f"a list of 1 to {self.max_items} items, each one of " + ", ".join(self.options)
+
+    def _schema(self) -> dict[str, Any]:
+        items = {"type": "string", "enum": list(self.options)}
+        return {"type": "array", "items": items, "minItems": 1, "maxItems": self.max_items}
+
+    def _accept(self, value: object) -> list[str] | None:
+        if not isinstance(value, list | tuple) or not 1 <= len(value) <= self.max_items:
+            return None
+        return list(value) if all(item in self.options for item in value) else None
+
+
+@dataclass(frozen=True)
 class Text(Field):
     max_chars: int = 2000
 

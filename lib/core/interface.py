@@ -1,7 +1,7 @@
 """Ways to command a robot, and the tools and calls that carry them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from lib.core.errors import Refusal
@@ -15,12 +15,16 @@ class Interface:
     """One typed declaration, from which come the schema, the check, the prompt's words and the controls.
 
     A suite declares one for each way to command its robot; the episode's tools are Interfaces too.
-    A field named `steps` is the number of control steps that the command lasts.
+    A field named `steps` is the number of control steps that the command lasts. One named `place` is
+    the operator's own word for where it is; lean context keeps the list of them.
     """
 
     name: str
     meaning: str
     fields: tuple[Field, ...]
+    _: KW_ONLY
+    still: Command = field(default_factory=dict, hash=False)  # what `idle` sends where nulls will not do
+    usual_steps: int | None = None  # of a command, for estimates, where it has no `steps`
 
     def schema(self) -> dict[str, Any]:
         return {

@@ -11,6 +11,8 @@ from lib.core.camera import Camera
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 
+DONE = "Done."
+
 type State = dict[str, np.ndarray]
 
 # Runs one control step each time it is advanced, so that the episode can count, judge, film or stop it.
@@ -62,6 +64,10 @@ class World(ABC):
     def move(self, interface: str, command: Command) -> Motion:
         """Raise Refusal at once, changing nothing, or return the motion of a command that fits its fields."""
 
+    def feedback(self) -> str:
+        """What the operator is told of the motion that has just run."""
+        return DONE
+
     @abstractmethod
     def hold(self, steps: int) -> Motion:
         """Let time pass under the last command."""
@@ -69,6 +75,10 @@ class World(ABC):
     @abstractmethod
     def outcome(self) -> Outcome:
         """Called after every control step: keep it cheap, and change no state."""
+
+    def final_measures(self) -> Mapping[str, float | str]:
+        """Columns too dear to work out at every step. It changes no state."""
+        return {}
 
     @abstractmethod
     def save(self) -> State:
@@ -84,7 +94,7 @@ class World(ABC):
 
 
 class PolicyWorld(World):
-    """A world that a chunked policy can drive."""
+    """A world that a chunked policy can drive. `preview` and `edit` serve a suite with a Review alone."""
 
     @abstractmethod
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
@@ -94,14 +104,14 @@ class PolicyWorld(World):
     def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
         """A finite chunk as native actions, a row a control step; EpisodeError if its shape is wrong."""
 
-    @abstractmethod
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         """Each end effector's path under native actions, by kinematics alone. It changes no state."""
+        raise NotImplementedError
 
     @abstractmethod
     def follow(self, actions: np.ndarray) -> Motion:
         """Run native actions. The last one run becomes the commanded target that a null keeps."""
 
-    @abstractmethod
     def edit(self, actions: np.ndarray, command: Command) -> Motion:
         """As `move`, for a command of the suite's edit interface applied to the start of a proposal."""
+        raise NotImplementedError

@@ -124,6 +124,7 @@ class Episode:
             "success": bool(outcome.success),
             "score": float(outcome.score),
             **outcome.measures,
+            **self.world.final_measures(),
         }
 
     def packet(self) -> Packet:
@@ -145,7 +146,7 @@ class Episode:
         return next(each for each in self.setup.tools if each.name == tool).check(arguments)
 
     def motion(self, tool: str, arguments: Mapping[str, Any]) -> Motion:
-        """The motion that `accept`, `act` or `edit` asks for, or a Refusal. Nothing has moved yet."""
+        """The motion that a call asks for, or a Refusal. Nothing has moved yet."""
         review, actions = self.setup.review, cast(np.ndarray, self.open.actions)
         if tool == "accept":
             if arguments["steps"] > len(actions):
@@ -158,7 +159,8 @@ class Episode:
             and arguments["intent"] != "misaligned"
         ):
             raise Refusal("taking over needs execution 'failed' or intent 'misaligned'; otherwise accept")
-        interface = review.edit if review and review.edit and tool == "edit" else self.setup.interface
+        others = {"edit": review.edit if review else None, "finish": self.setup.suite.finish}
+        interface = others.get(tool) or self.setup.interface
         command = {each.name: arguments[each.name] for each in interface.fields}
         return (
             self._driven.edit(actions, command)
@@ -192,7 +194,7 @@ class Episode:
         if tool in AIDS:
             self._aid(tool, arguments)
             return {}
-        if tool == "finish":
+        if tool == "finish" and not self.setup.suite.finish:
             return self._judge_claim()
         if tool == "rewrite":
             self.progress.instruction = arguments["instruction"] or self.world.instruction
@@ -253,7 +255,7 @@ class Episode:
         steps_left = self.setup.task.horizon_steps - self.progress.step
         moved[source] = 0 if self.progress.end else self._advance(motion, source, steps_left)
         self.progress.step += moved[source]
-        self.progress.last_source, self.progress.result = source, "Done."
+        self.progress.last_source, self.progress.result = source, self.world.feedback()
         return {"moved": moved} | self._close_decision()
 
     def _advance(self, motion: Motion, source: str, most_steps: int) -> int:

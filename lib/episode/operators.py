@@ -24,6 +24,7 @@ class Idle:
             "intent": "misaligned",
             "reason": "hold still",
             "steps": longest_steps(act),
+            **act.still,
         }
         return Call("act", {field.name: values.get(field.name) for field in act.fields})
 

@@ -58,9 +58,14 @@ class Setup:
         paused = "Physics is paused while you think."
         running = "The world runs on under your last command while you think."
         return Template(self.prompt or shipped_prompt("rules")).safe_substitute(
+            {
+                "condition": "\n".join(map(shipped_prompt, parts)),
+                "judging": shipped_prompt("judging"),
+                "worth_noting": "positions that you have measured",
+                **self.suite.wording,
+            },
             robot=self.suite.description,
             fields="\n".join(f"- {name}: {meaning}" for name, meaning in self.suite.fields.items()),
-            condition="\n".join(map(shipped_prompt, parts)),
             time=running if self.latency else paused,
             max_aids=MAX_AIDS,
             max_refusals=MAX_REFUSALS,

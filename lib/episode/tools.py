@@ -1,5 +1,7 @@
 """The tools that an operator may call."""
 
+from dataclasses import replace
+
 from lib.core.fields import Choice, Field, Integer, Number, Text
 from lib.core.interface import Interface
 from lib.core.suite import Review, Suite
@@ -23,16 +25,16 @@ CALCULATE = Interface(
     "calculate",
     "Run Python (math, no numpy; nothing is kept between calls); returns what it prints and its last "
     "expression. Defined: observation, proposal, project(camera, [x,y,z]) -> [u,v], "
-    "locate(camera, u, v, z) -> the point at height z seen at that pixel, "
-    "triangulate([(camera, u, v), ...]) -> the point seen in two or more cameras.",
+    "locate(camera, u, v, z) -> the point at height z seen at that pixel",
     (Text("code", "Python source", 20_000),),
 )
+TRIANGULATE = ", triangulate([(camera, u, v), ...]) -> the point seen in two or more cameras"
 
 
 def declare_tools(suite: Suite, interface: Interface, review: Review | None) -> tuple[Interface, ...]:
     """The tools of one condition. `review` is None where no proposal is shown."""
     lead: tuple[Field, ...] = (*ASSESSMENT, REASON) if review else (REASON,)
-    tools = [Interface("act", interface.meaning, (*lead, *interface.fields))]
+    tools = [replace(interface, name="act", fields=(*lead, *interface.fields))]
     if review:
         steps = Integer("steps", "how many", 1, review.max_accept_steps)
         tools.insert(0, Interface("accept", "Run the first steps of the proposal.", (*lead, steps)))
@@ -53,7 +55,10 @@ def declare_tools(suite: Suite, interface: Interface, review: Review | None) -> 
             Number("v", "row of the centre", 0, 4096),
         ),
     )
-    return (*tools, FINISH, CALCULATE, look, NOTE)
+    own = suite.finish
+    finish = Interface("finish", own.meaning, (REASON, *own.fields)) if own else FINISH
+    calculate = replace(CALCULATE, meaning=CALCULATE.meaning + TRIANGULATE * (len(suite.cameras) > 1) + ".")
+    return (*tools, finish, calculate, look, NOTE)
 
 
 def longest_steps(interface: Interface) -> int:

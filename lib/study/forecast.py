@@ -187,5 +187,6 @@ class Forecaster:
 def _to_horizon(setup: Setup) -> int:
     """The decisions of an episode that runs out of steps."""
     # The paper's Hybrid segments averaged 11 steps of a possible 15.
-    steps = 0.75 * setup.review.max_accept_steps if setup.review else longest_steps(setup.interface)
+    own_steps = setup.interface.usual_steps or longest_steps(setup.interface)
+    steps = 0.75 * setup.review.max_accept_steps if setup.review else own_steps
     return math.ceil(setup.task.horizon_steps / steps)
