@@ -13,6 +13,7 @@ _HOMES = {
     "load": "lib.record.table",
     "verify": "lib.study.verify",
     "takeovers": "lib.study.takeovers",
+    "journey": "lib.study.journey",
     "video": "lib.study.video",
     "review": "lib.widgets.reviewing",
     "view": "lib.widgets.viewing",

@@ -7,6 +7,7 @@ from lib.metrics.captions import caption
 from lib.metrics.configurations import CONFIGURATION, configuration_names
 from lib.metrics.display import show
 from lib.metrics.episodes import UNSCORED_ENDS
+from lib.metrics.journeys import navigation, stops
 from lib.metrics.pairs import paired
 from lib.metrics.statistics import mcnemar, wilson
 from lib.metrics.tables import conduct, cost, ends, steps, success
@@ -21,9 +22,11 @@ __all__ = [
     "cost",
     "ends",
     "mcnemar",
+    "navigation",
     "paired",
     "show",
     "steps",
+    "stops",
     "success",
     "takeover_values",
     "wilson",

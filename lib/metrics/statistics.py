@@ -1,7 +1,9 @@
-"""The interval and the test that the studies use."""
+"""The intervals and the test that the studies use."""
 
 import math
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from lib.core.errors import UsageError
@@ -18,6 +20,16 @@ def wilson(successes: int, trials: int, confidence: float = 0.95) -> tuple[float
         return math.nan, math.nan
     low, high = stats.binomtest(successes, trials).proportion_ci(confidence, method="wilson")
     return float(low), float(high)
+
+
+def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """A mean and its 95% percentile bootstrap interval, the same at every call. One value has no interval."""
+    values = np.sort(np.asarray(values, float))
+    if len(values) < 2:
+        return float(values[0]) if len(values) else math.nan, math.nan, math.nan
+    resampled = stats.bootstrap((values,), np.mean, batch=500, method="percentile", random_state=0)
+    low, high = resampled.confidence_interval
+    return float(values.mean()), float(low), float(high)
 
 
 def mcnemar(only_a: int, only_b: int) -> float:

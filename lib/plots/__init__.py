@@ -2,6 +2,7 @@
 
 from lib.plots.files import save
 from lib.plots.interventions import success_against_delay, success_against_requests, takeovers_along
+from lib.plots.journeys import journey, stops, success_against_spl
 from lib.plots.outcomes import ends, paired_outcomes, step_shares
 from lib.plots.pictures import gallery
 from lib.plots.rates import success_by_task, success_overall
@@ -11,11 +12,14 @@ __all__ = [
     "COLOURS",
     "ends",
     "gallery",
+    "journey",
     "paired_outcomes",
     "save",
     "step_shares",
+    "stops",
     "success_against_delay",
     "success_against_requests",
+    "success_against_spl",
     "success_by_task",
     "success_overall",
     "takeovers_along",

@@ -34,7 +34,7 @@ def paired_outcomes(table: pd.DataFrame) -> Figure:
             if row.pairs:
                 names = ("both solved", f"only {row.a}", f"only {row.b}", "neither")
                 counts = dict(zip(names, (row.both, row.only_a, row.only_b, row.neither), strict=True))
-                _stack(axes, y, [(n / row.pairs, str(n), fills[name]) for name, n in counts.items()])
+                stack(axes, y, [(n / row.pairs, str(n), fills[name]) for name, n in counts.items()])
                 p = format_value("p", row.p)
                 lines.append(
                     f"{row.only_a} to {row.only_b}, p " + (f"< {p[1:]}" if p[0] == "<" else f"= {p}")
@@ -61,7 +61,7 @@ def step_shares(table: pd.DataFrame) -> Figure:
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for y, row in enumerate(part.to_dict("records")):
             shares = {name: row[f"{name}_share"] for name in fills}
-            _stack(axes, y, [(share, f"{share:.0%}", fills[name]) for name, share in shares.items()])
+            stack(axes, y, [(share, f"{share:.0%}", fills[name]) for name, share in shares.items()])
             waiting = f"\nand {row['waiting_steps']:,.0f} waiting" if row["waiting_steps"] > 0 else ""
             margin_note(axes, y, f"{format_value('steps', row['steps'])} steps{waiting}")
         label_rows(axes, part["configuration"])
@@ -105,7 +105,7 @@ def ends(table: pd.DataFrame) -> Figure:
     return chart(result, "Ends", draw, lambda part: rows_height_in(part["configuration"]) + 0.1)
 
 
-def _stack(axes: Axes, y: float, pieces: Iterable[tuple[float, str, Mapping[str, Any]]]) -> None:
+def stack(axes: Axes, y: float, pieces: Iterable[tuple[float, str, Mapping[str, Any]]]) -> None:
     """One bar from pieces of (share, label, fill). A piece too narrow for its label goes without."""
     left = 0.0
     for share, label, look in pieces:

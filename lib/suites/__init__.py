@@ -7,6 +7,8 @@ from lib.core.suite import Suite, Task
 
 MODULES = {
     "single_arm": "lib.suites.single_arm",
+    "routes": "lib.suites.navigation.routes",
+    "object_search": "lib.suites.navigation.object_search",
     "metaworld": "lib.suites.metaworld",
 }
 _added: dict[str, Suite] = {}

@@ -1,0 +1,63 @@
+"""Navigation's measures: of one journey from its distances, and their means over the episode table."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from lib.core.errors import UsageError
+from lib.metrics.captions import captioned
+from lib.metrics.episodes import group_column, prepare
+from lib.metrics.statistics import mean_interval
+from lib.metrics.tables import ends, success
+
+BAD_STOP = "bad_stop"
+MEASURES = ("spl", "ndtw", "sdtw")
+STOPS = {"success": "good_stop", BAD_STOP: BAD_STOP, "out_of_steps": "step_limit"}  # by end
+
+
+def spl(succeeded: bool, shortest_m: float, walked_m: float) -> float:
+    """Success weighted by path length."""
+    return succeeded * (shortest_m / walked_m if walked_m > shortest_m else 1.0)
+
+
+def dtw(distances_m: ArrayLike) -> float:
+    """The least sum of distances over an in-order matching that covers every row and every column."""
+    rows = np.asarray(distances_m, float).tolist()
+    above = [0.0] + [math.inf] * len(rows[0])
+    for row in rows:
+        costs = [math.inf]
+        for column, distance_m in enumerate(row):
+            costs.append(distance_m + min(above[column], above[column + 1], costs[column]))
+        above = costs
+    return above[-1]
+
+
+def ndtw(distances_m: ArrayLike, threshold_m: float = 3.0) -> float:
+    """Fidelity to a route, given a row for each of its points and a column for each of the robot's."""
+    distances_m = np.asarray(distances_m, float)
+    return math.exp(-dtw(distances_m) / (len(distances_m) * threshold_m))
+
+
+def navigation(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """SR (`rate`), and the mean of `spl`, `ndtw` and `sdtw` where a suite has them, with intervals."""
+    rows = prepare(table)
+    if len(rows) and "spl" not in rows and rows["scored"].any():
+        raise UsageError("This table has no column spl: it is not of routes or object_search.")
+    result = success(table, by).drop(columns=["score", "malformed"])
+    keys = ["suite", "configuration", "condition", *group_column(rows, by)]
+    groups = [group[group["scored"]] for _, group in rows.groupby(keys, sort=False, dropna=False)]
+    for name in (name for name in MEASURES if name in rows):
+        means = [mean_interval(group[name].dropna()) for group in groups]
+        result[[name, f"{name}_low", f"{name}_high"]] = np.reshape(means, (-1, 3))
+    method = "Means over scored episodes, with 95% intervals: Wilson's for success, bootstrap for the rest."
+    return captioned(result, rows, method)
+
+
+def stops(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
+    """`ends` in navigation's terms: a good STOP, a bad STOP or the step limit, and then any other end."""
+    result = ends(table, by).rename(columns=STOPS)
+    leading = list(result.loc[:, :"unscored"])
+    others = [name for name in result if name not in (*leading, *STOPS.values())]
+    return result.reindex(columns=[*leading, *STOPS.values(), *others], fill_value=0)

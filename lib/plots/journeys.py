@@ -1,0 +1,131 @@
+"""Navigation: success against efficiency, how episodes stopped, and one path on its home's plan."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from lib import metrics
+from lib.metrics.journeys import STOPS
+from lib.plots.outcomes import stack
+from lib.plots.page import Page, chart, label_rows, margin_note, percent_axis, rows_height_in
+from lib.plots.style import COLOURS, GREY, INK, PALE, fill, looks, styled
+
+if TYPE_CHECKING:
+    from lib.sim.homes import Furnishing, Wall
+    from lib.study.journey import Journey
+
+_STOP_COLOURS = {"good_stop": "#56B4E9", "bad_stop": "#D55E00", "step_limit": GREY, "other": PALE}
+_GOAL_COLOUR = "#CC79A7"
+_FRAME_COLUMNS = 3
+_FRAME_IN = (2.3, 1.95)
+_PLAN_IN = 4.6
+_LINE_CHARACTERS = 165
+_MARK_BOX = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": INK, "linewidth": 0.7}
+
+
+def success_against_spl(table: pd.DataFrame) -> Figure:
+    """For each task and configuration, SR as a bar and SPL as a diamond. The gap is what detours cost."""
+    result = metrics.navigation(table, by="task")
+    fills = looks(result)
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for y, row in enumerate(part.itertuples()):
+            if row.scored:
+                axes.barh(y, row.rate, 0.7, **fills[row.configuration])
+                axes.plot([row.low, row.high], [y - 0.17] * 2, color=INK, linewidth=0.8)
+                axes.plot([row.spl_low, row.spl_high], [y + 0.17] * 2, color=INK, linewidth=0.8)
+                axes.plot(row.rate, y - 0.17, "o", ms=4.5, color=INK, clip_on=False)
+                axes.plot(row.spl, y + 0.17, "D", ms=4.5, mfc="white", mec=INK, clip_on=False)
+                margin_note(axes, y, f"SR {row.successes}/{row.scored}\nSPL {row.spl:.2f}")
+        label_rows(axes, _labels(part))
+        percent_axis(axes, "SR (bar and dot) and SPL (diamond)")
+
+    return chart(result, "SR against SPL", draw, lambda part: rows_height_in(_labels(part)))
+
+
+def stops(table: pd.DataFrame) -> Figure:
+    """For each task and configuration, the episodes that ended in a good STOP, a bad one, or at the limit."""
+    result = metrics.stops(table, by="task")
+    result["other"] = result["episodes"] - result[list(STOPS.values())].sum(axis="columns")
+    fills = {
+        end: fill(colour) for end, colour in _STOP_COLOURS.items() if end != "other" or result[end].any()
+    }
+
+    def draw(axes: Axes, part: pd.DataFrame) -> None:
+        for y, row in enumerate(part.to_dict("records")):
+            stack(axes, y, [(row[end] / row["episodes"], str(row[end]), look) for end, look in fills.items()])
+        label_rows(axes, _labels(part))
+        percent_axis(axes, "Episodes")
+
+    legend = {_end_in_words(end): look for end, look in fills.items()}
+    return chart(result, "Ends", draw, lambda part: rows_height_in(_labels(part)), legend)
+
+
+def journey(shown: "Journey") -> Figure:
+    """First-person frames beside the plan of the home, with the path and where each frame was taken."""
+    row, table = shown.row, pd.DataFrame([shown.row])
+    rows = max(2, math.ceil(len(shown.frames) / _FRAME_COLUMNS))
+    title = (
+        f"{row['task']}, seed {row['seed']}, {metrics.configuration_names(table).item()}: "
+        f"{_end_in_words(STOPS.get(row['end']) or row['end'])} after {row['steps']} steps"
+    )
+    words = textwrap.wrap(shown.truth.case.instruction, _LINE_CHARACTERS)
+    words += textwrap.wrap(f"No operator sees the plan. {metrics.caption(table)}", _LINE_CHARACTERS)
+    widths_in = [_PLAN_IN, *[_FRAME_IN[0]] * _FRAME_COLUMNS]
+    with styled():
+        page = Page(sum(widths_in), _FRAME_IN[1] * rows + 0.15 * len(words) + 0.7)
+        cells = page.add_gridspec(rows, len(widths_in), width_ratios=widths_in)
+        _draw_plan(page.add_subplot(cells[:, 0]), shown)
+        for place, (step, picture) in enumerate(shown.frames.items()):
+            axes = page.add_subplot(cells[place // _FRAME_COLUMNS, 1 + place % _FRAME_COLUMNS])
+            axes.imshow(picture)
+            axes.set_title(f"{place + 1}: step {step}", loc="center", fontsize=9, fontweight="normal")
+            axes.set_axis_off()
+        page.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        page.supxlabel("\n".join(words), x=0.01, ha="left", fontsize=9, color=GREY)
+        return page.settle()
+
+
+def _draw_plan(axes: Axes, shown: "Journey") -> None:
+    truth, case = shown.truth, shown.truth.case
+    home = case.floor.home
+
+    def draw(each: "Furnishing | Wall", colour: str) -> None:
+        width_m, depth_m = np.subtract(each.high_m, each.low_m)
+        axes.add_patch(Rectangle(each.low_m, width_m, depth_m, facecolor=colour, linewidth=0))
+
+    for each in home.furnishings:
+        if each.blocks or each.category == case.category:
+            draw(each, _GOAL_COLOUR if each.category == case.category else PALE)
+    for wall in home.walls:
+        draw(wall, INK)
+    for room in home.rooms:
+        x_m, y_m = np.add(room.low_m, room.high_m) / 2
+        axes.text(x_m, y_m, room.kind.replace(" ", "\n"), ha="center", va="center", fontsize=6.5, color=GREY)
+    if case.path_m is None:
+        axes.plot(*case.goals_m.T, ".", ms=1.5, color=_GOAL_COLOUR, label="viewpoints")
+    else:
+        axes.plot(*case.path_m.T, color=_GOAL_COLOUR, linewidth=4, alpha=0.5, label="route")
+    axes.plot(*truth.trail_m.T, color=COLOURS[shown.row["condition"]], linewidth=1.4, label="path")
+    if truth.collisions.any():
+        axes.plot(*truth.trail_m[truth.collisions].T, "x", ms=3, color=INK, label="collision")
+    for number, step in enumerate(shown.frames, 1):
+        x_m, y_m = truth.trail_m[step]
+        axes.text(x_m, y_m, str(number), ha="center", va="center", fontsize=6.5, bbox=_MARK_BOX)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=3, fontsize=8)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+
+
+def _labels(part: pd.DataFrame) -> list[str]:
+    return [f"{row.configuration}\n{row.task}" for row in part.itertuples()]
+
+
+def _end_in_words(end: str) -> str:
+    return end.replace("_stop", " STOP").replace("_", " ")

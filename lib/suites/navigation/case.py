@@ -1,0 +1,59 @@
+"""What a task and a seed come to: a home, a start and a goal."""
+
+import zlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from lib.core.suite import Task
+from lib.suites.navigation.floor import Floor
+from lib.suites.navigation.grid import Slope
+from lib.suites.navigation.primitives import BUDGET_STEPS, Pose
+
+# Seeds come in subsets of fifty, and no two subsets share a home.
+SUBSET_EPISODES, SUBSET_HOMES = 50, 11
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    floor: Floor
+    start: Pose
+    instruction: str
+    completion_rules: str
+    goals_m: np.ndarray  # STOP must be near any one of them
+    within_m: float
+    detours_m: tuple[np.ndarray, ...] = ()  # points that a route visits on its way
+    path_m: np.ndarray | None = None  # the route that the instruction describes, a point every 0.25 m
+    category: str = ""
+
+    @cached_property
+    def legs(self) -> list[Slope]:
+        """The ways to each detour and then to the goal."""
+        return [self.floor.grid.towards(each) for each in (*self.detours_m, self.goals_m)]
+
+    def distance_m(self, point_m: np.ndarray) -> float:
+        """Geodesic, to the nearest goal."""
+        # Geodesics are no shorter than straight lines, so one goal's distance rules out all farther ones.
+        straight_m = np.hypot(*(self.goals_m - point_m).T)
+        between_m = self.floor.geodesic.between_m
+        bound_m = between_m(point_m[None], self.goals_m[[straight_m.argmin()]]).item()
+        return float(between_m(point_m[None], self.goals_m[straight_m <= bound_m]).min())
+
+
+@dataclass(frozen=True, kw_only=True)
+class NavigationTask(Task, ABC):
+    horizon_steps: int = BUDGET_STEPS
+    slides: bool
+
+    @abstractmethod
+    def draw(self, homes: range, place: int, rng: np.random.Generator) -> Case:
+        """The case at a place in a subset, in one of that subset's homes."""
+
+
+@lru_cache(maxsize=16)
+def case_of(task: NavigationTask, seed: int) -> Case:
+    subset, place = divmod(seed, SUBSET_EPISODES)
+    rng = np.random.default_rng([seed, zlib.crc32(task.name.encode())])
+    return task.draw(range(SUBSET_HOMES * subset, SUBSET_HOMES * (subset + 1)), place, rng)

@@ -1,0 +1,62 @@
+"""What the two navigation suites declare alike."""
+
+from collections.abc import Callable, Iterable
+
+from lib.core.policy import Policy
+from lib.core.suite import Suite
+from lib.sim.homes import EYE_HEIGHT_M, FIELD_OF_VIEW_DEG, IMAGE_PX
+from lib.suites.navigation.baselines import ACTION_SPACE
+from lib.suites.navigation.case import NavigationTask
+from lib.suites.navigation.primitives import BUDGET_STEPS, CONTROL_HZ, FINISH, PRIMITIVES, STEP_M, WAYPOINT
+from lib.suites.navigation.reference import reference
+from lib.suites.navigation.space import RADIUS_M
+from lib.suites.navigation.world import NavigationWorld
+
+_ROBOT = f"""\
+A round wheeled robot, {2 * RADIUS_M:g} m wide, in a furnished home of one storey. A step is one primitive: \
+{STEP_M} m forward, a turn of 30 degrees on the spot, or STOP. You have no map, compass, depth or position.
+Frame: it moves with the robot. Origin on the floor under its centre, x ahead, y to its left, z up.
+The camera "front" is level, {EYE_HEIGHT_M} m high and {FIELD_OF_VIEW_DEG:g} degrees wide. One turn brings \
+column 108 (left) or 404 (right) to the middle. Floor seen at row v is 225/(v - 192) m ahead, so the nearest \
+1.2 m of floor is out of view, and so is whatever is beside you.
+Doorways are 1 to 1.4 m wide and have no doors to open. Line up with the middle of one, and drive well \
+through it before you turn. Rugs can be driven over; nothing can be driven under."""
+
+_WORDING = {
+    "condition": "Move the robot with `act`, and say in `place` where you are whenever that changes, so that "
+    'you could tell the place from others like it ("bedroom with the blue bed"). The list of your places is '
+    "never dropped. You see one image after each command, and none during it.",
+    "judging": "`finish` is STOP. It ends the episode at once, and the environment judges where you stand: "
+    "there is no second try. Running out of steps is not a STOP, and fails.",
+    "worth_noting": "how the rooms connect and which doorways you have yet to try",
+}
+
+
+def declare(
+    name: str,
+    tasks: Iterable[NavigationTask],
+    advice: str,
+    policies: Iterable[Callable[[], Policy]],
+    own_senses: tuple[str, ...] = (),
+) -> Suite:
+    privileged = ("odometry", "scans", *own_senses)
+    return Suite(
+        name=name,
+        tasks={task.name: task for task in tasks},
+        make_world=NavigationWorld,
+        control_hz=CONTROL_HZ,
+        description=f"{_ROBOT}\n{advice}",
+        fields={"collided": "whether your last primitive ran into something"},
+        cameras=("front",),
+        image_size_px=IMAGE_PX,
+        conditions=("direct", "policy"),
+        interfaces={"direct": (PRIMITIVES, WAYPOINT)},
+        reference=reference,
+        policies={make().spec.name: make for make in policies},
+        action_spaces=(ACTION_SPACE,),
+        policy_inputs=("image", "step", "collisions", "dice", *privileged),
+        privileged_inputs=privileged,
+        max_decisions=BUDGET_STEPS,  # a decision takes a step at least, so the primitives are the only limit
+        finish=FINISH,
+        wording=_WORDING,
+    )

@@ -1,0 +1,202 @@
+"""What there is to say of a path: the doorway to take in each room, and what is seen on the way.
+
+A path of which it cannot be said beyond doubt is Unclear, and another is drawn.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from lib.sim.homes import Doorway, Furnishing, Home, visible
+from lib.suites.navigation.floor import Floor
+from lib.suites.navigation.primitives import HEADINGS, Pose
+from lib.suites.navigation.space import gaps_m
+
+LANDMARK_SHARE = 0.02  # of the image, at some point of the path
+
+type Side = Literal["left", "right", "ahead"]
+
+_TURNS = {"straight": 0, "left": HEADINGS // 4, "right": -HEADINGS // 4, "around": HEADINGS // 2}
+_POOR_LANDMARKS = ("rug", "cushion", "toilet roll", "cooker hood", "window", "mirror", "front door")
+_LEAST_LANDMARK_M = 0.6  # its greatest extent
+# A doorway about level with the robot might or might not be counted, so none may be.
+_LEVEL_M = (-0.9, 1.2)
+_PLAINLY_AHEAD_RAD, _PLAINLY_ASIDE_RAD = np.radians(35), np.radians(55)
+_TURN_WORTH_M = 1.0  # of progress towards the doorway
+_PASSING_M = 1.5
+_LEAST_STAY_POINTS = 3
+
+
+class Unclear(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Begin:
+    room: str
+    facing: str  # a landmark, or ""
+
+
+@dataclass(frozen=True)
+class Exit:
+    room: str
+    turn: str
+    side: Side
+    number: int  # among the doorways still to come on that side, from 1
+    is_only: bool
+    into: str
+    passing: tuple[str, Side] | None
+    glimpse: str  # a landmark of the next room that is seen through the doorway, or ""
+
+
+@dataclass(frozen=True)
+class Approach:
+    landmark: str
+    side: Side | None  # as one comes in
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class Leave:
+    """After a detour, when there is no saying which way one faces."""
+
+    room: str
+    is_back: bool  # by the way in, or else by the only other doorway
+    into: str
+
+
+type Step = Begin | Exit | Approach | Leave
+
+
+def landmarks(home: Home, room: int) -> list[int]:
+    """The sizeable furnishings that nothing else in their room could be taken for."""
+    pieces = {index: each for index, each in enumerate(home.furnishings) if each.room == room}
+    alike = Counter(each.description for each in pieces.values())
+    return [
+        index
+        for index, each in pieces.items()
+        if alike[each.description] == 1
+        and each.category not in _POOR_LANDMARKS
+        and max(*np.subtract(each.high_m, each.low_m), np.ptp(each.z_range_m)) >= _LEAST_LANDMARK_M
+    ]
+
+
+def directions(floor: Floor, start: Pose, legs_m: Sequence[np.ndarray], sights: Sequence[int]) -> list[Step]:
+    """For a path whose legs each end before a furnishing, in another room than they began in."""
+    home = floor.home
+    room = int(floor.rooms_at(start.position_m))
+    facing = _best_seen(home, landmarks(home, room), [(*start.position_m, start.yaw_rad)])
+    steps: list[Step] = [Begin(home.rooms[room].kind, facing.description if facing else "")]
+    pose, way_in = start, None
+    for number, (leg_m, sight) in enumerate(zip(legs_m, sights, strict=True)):
+        rooms = floor.rooms_at(leg_m)
+        firsts = np.flatnonzero(np.diff(rooms)) + 1
+        if not len(firsts) or np.diff([0, *firsts, len(rooms)]).min() < _LEAST_STAY_POINTS:
+            raise Unclear
+        poses = np.column_stack([leg_m, np.arctan2(*np.gradient(leg_m, axis=0).T[::-1])])
+        *stays, last_stay = np.split(poses, firsts)
+        for index, (stay, into) in enumerate(zip(stays, rooms[firsts].tolist(), strict=True)):
+            doorway = next(each for each in home.doorways if set(each.rooms) == {room, into})
+            if number and not index:
+                steps.append(_leave(home, room, way_in, doorway, into))
+            else:
+                steps.append(_exit(home, room, pose, way_in, doorway, into, stay))
+            quarter_turns = doorway.axis + 2 * (into == doorway.rooms[0])
+            pose = Pose(np.array(doorway.centre_m), quarter_turns * HEADINGS // 4)
+            room, way_in = into, doorway
+        if not (piece := _best_seen(home, [sight], last_stay.tolist())):
+            raise Unclear
+        steps.append(Approach(piece.description, _side(pose, piece), number == len(sights) - 1))
+    return steps
+
+
+def _leave(home: Home, room: int, way_in: Doorway | None, doorway: Doorway, into: int) -> Leave:
+    if doorway != way_in and sum(room in each.rooms for each in home.doorways) != 2:
+        raise Unclear
+    return Leave(home.rooms[room].kind, doorway == way_in, home.rooms[into].kind)
+
+
+def _exit(
+    home: Home, room: int, pose: Pose, way_in: Doorway | None, doorway: Doorway, into: int, stay: np.ndarray
+) -> Exit:
+    # The other doorways in the same wall, which are all that this one could be taken for.
+    rivals = [
+        each
+        for each in home.doorways
+        if each not in (doorway, way_in)
+        and each.axis == doorway.axis
+        and each.rooms[doorway.rooms.index(room)] == room
+    ]
+    options = []
+    for turn, by in _TURNS.items():
+        turned = Pose(pose.position_m, (pose.heading + by) % HEADINGS)
+        if told := _tell_apart(turned, doorway, rivals, is_beyond=into == doorway.rooms[1]):
+            progress_m = turned.local_m(np.array(doorway.centre_m))[0] - _TURN_WORTH_M * bool(by)
+            options.append((round(progress_m, 6), turn, turned, told))
+    if not options:
+        raise Unclear
+    _, turn, turned, told = max(options, key=lambda option: option[0])
+    glimpse = _best_seen(home, landmarks(home, into), stay[-_LEAST_STAY_POINTS:].tolist())
+    return Exit(
+        home.rooms[room].kind,
+        turn,
+        *told,
+        home.rooms[into].kind,
+        _passing(home, room, turned, stay),
+        glimpse.description if glimpse else "",
+    )
+
+
+def _tell_apart(
+    pose: Pose, doorway: Doorway, rivals: Sequence[Doorway], is_beyond: bool
+) -> tuple[Side, int, bool] | None:
+    """A doorway's side and number from this pose, and whether it is the only one; None if in doubt."""
+    ahead_m, left_m = pose.local_m(np.array([each.centre_m for each in (doorway, *rivals)])).T
+    if ahead_m[0] < _LEVEL_M[1]:
+        return None
+    through = np.eye(2)[doorway.axis] * (1 if is_beyond else -1)
+    if leftward := round(pose.local_m(pose.position_m + through)[1]):
+        if ((_LEVEL_M[0] < ahead_m) & (ahead_m < _LEVEL_M[1])).any():
+            return None
+        to_come_m = ahead_m[ahead_m > 0]
+        return "left" if leftward > 0 else "right", int((to_come_m <= ahead_m[0]).sum()), len(to_come_m) == 1
+    bearings_rad = np.abs(np.arctan2(left_m, ahead_m))
+    is_plain = bearings_rad[0] <= _PLAINLY_AHEAD_RAD and (bearings_rad[1:] >= _PLAINLY_ASIDE_RAD).all()
+    return ("ahead", 1, True) if is_plain else None
+
+
+def _passing(home: Home, room: int, pose: Pose, stay: np.ndarray) -> tuple[str, Side] | None:
+    """A landmark that is seen first, and then left wholly to one side."""
+    path_m = pose.local_m(stay[:, :2])
+    for index in landmarks(home, room):
+        piece = home.furnishings[index]
+        ahead_m, left_m = pose.local_m(np.array([piece.low_m, piece.high_m])).T
+        nearest = int((gaps := gaps_m(stay[:, :2], piece.low_m, piece.high_m)).argmin())
+        aside_m = np.subtract.outer(left_m, (0, path_m[nearest, 1]))
+        if (
+            gaps[nearest] <= _PASSING_M
+            and ahead_m.min() > 0
+            and ahead_m.mean() < path_m[-1, 0] - _LEAST_LANDMARK_M
+            and ((aside_m > 0).all() or (aside_m < 0).all())
+            and _best_seen(home, [index], stay[: nearest + 1].tolist())
+        ):
+            return piece.description, "left" if aside_m[0, 0] > 0 else "right"
+    return None
+
+
+def _side(pose: Pose, piece: Furnishing) -> Side | None:
+    ahead_m, left_m = pose.local_m(np.add(piece.low_m, piece.high_m) / 2)
+    bearing_deg = np.degrees(np.arctan2(left_m, ahead_m))
+    if abs(bearing_deg) < 15:
+        return "ahead"
+    return None if abs(bearing_deg) < 25 else "left" if bearing_deg > 0 else "right"
+
+
+def _best_seen(home: Home, candidates: Sequence[int], poses: Sequence[Sequence[float]]) -> Furnishing | None:
+    """The one that fills most of the view from any of some x_m, y_m, yaw_rad, if it fills enough."""
+    views = (visible(home, *pose) for pose in poses)
+    share, index = max(((view.get(each, 0), each) for view in views for each in candidates), default=(0, 0))
+    return home.furnishings[index] if share >= LANDMARK_SHARE else None

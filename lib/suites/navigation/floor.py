@@ -1,0 +1,69 @@
+"""A home as the robot meets it: its obstacles, its distances and the places from which things are seen."""
+
+import math
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from lib.sim.homes import Furnishing, Home, Wall, visible
+from lib.suites.navigation.geodesic import Geodesic
+from lib.suites.navigation.grid import CELL_M, Grid
+from lib.suites.navigation.space import Space, gaps_m
+
+VIEWPOINT_REACH_M = 1.0
+VIEWPOINT_SHARE = 0.01  # of the image
+
+_VIEWPOINT_SPACING_CELLS = 3
+
+
+class Floor:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        obstacles: list[Wall | Furnishing] = [
+            *home.walls,
+            *(each for each in home.furnishings if each.blocks),
+        ]
+        self.space = Space([(*each.low_m, *each.high_m) for each in obstacles])
+        self._rooms_m = np.array([(room.low_m, room.high_m) for room in home.rooms])
+
+    @cached_property
+    def geodesic(self) -> Geodesic:
+        return Geodesic(self.space)
+
+    @cached_property
+    def grid(self) -> Grid:
+        low_m, high_m = self._rooms_m.min(axis=(0, 1)), self._rooms_m.max(axis=(0, 1))
+        shape = np.rint((high_m - low_m) / CELL_M).astype(int) + 1
+        cells_m = low_m + CELL_M * np.moveaxis(np.indices(shape), 0, -1)
+        clearance_m = np.array([self.space.clearance_m(row_m) for row_m in cells_m])
+        return Grid(low_m, clearance_m, np.array(self.home.doorways[0].centre_m))
+
+    def rooms_at(self, points_m: np.ndarray) -> np.ndarray:
+        """The index of the room that each point is in."""
+        return gaps_m(points_m[..., None, :], self._rooms_m[:, 0], self._rooms_m[:, 1]).argmin(axis=-1)
+
+
+@lru_cache(maxsize=24)
+def floor_of(home: Home) -> Floor:
+    return Floor(home)
+
+
+@lru_cache(maxsize=4096)
+def viewpoints(home: Home, furnishing: int) -> np.ndarray:
+    """Rows of x_m, y_m, yaw_rad: where the robot can stand within 1 m of a furnishing and see it ahead."""
+    floor, piece = floor_of(home), home.furnishings[furnishing]
+    points_m = floor.grid.points_m[~(np.argwhere(floor.grid.open) % _VIEWPOINT_SPACING_CELLS).any(axis=1)]
+    points_m = points_m[gaps_m(points_m, piece.low_m, piece.high_m) <= VIEWPOINT_REACH_M]
+    centre_x_m, centre_y_m = np.add(piece.low_m, piece.high_m) / 2
+    poses = [
+        (x_m, y_m, math.atan2(centre_y_m - y_m, centre_x_m - x_m))
+        for x_m, y_m in points_m[floor.rooms_at(points_m) == piece.room].tolist()
+    ]
+    seen = [pose for pose in poses if visible(home, *pose).get(furnishing, 0) >= VIEWPOINT_SHARE]
+    return np.array(seen).reshape(-1, 3)
+
+
+def goal_viewpoints(home: Home, category: str) -> np.ndarray:
+    """The `viewpoints` of every furnishing of a category."""
+    indices = [index for index, each in enumerate(home.furnishings) if each.category == category]
+    return np.concatenate([np.empty((0, 3)), *(viewpoints(home, index) for index in indices)])

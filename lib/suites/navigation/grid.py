@@ -1,0 +1,105 @@
+"""Planning on a map: ways that keep off the walls, and the primitives that follow them."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+
+from lib.suites.navigation.primitives import FORWARD, HEADINGS, STEP_M, WAYS, Pose, shorter_turn, turns
+from lib.suites.navigation.space import RADIUS_M
+
+CELL_M = 0.1
+BERTH_M = RADIUS_M + 0.05  # the least clearance that a plan keeps
+ARRIVED_M = 0.25
+
+_EASE_M = 0.45  # nearer than this to an obstacle, a metre costs more
+_NEIGHBOURS = ((0, 1), (1, -2), (1, -1), (1, 0), (1, 1), (1, 2), (2, -1), (2, 1))  # and their opposites
+_TURN_COST_M = 0.08
+_SCRAPE_COST = 40  # for each metre inside the berth
+_BEAM, _LOOKAHEAD_STEPS = 40, 10
+
+
+class Grid:
+    """Cells are indexed [x, y], and cell [0, 0] is centred on `origin_m`."""
+
+    def __init__(self, origin_m: np.ndarray, clearance_m: np.ndarray, within_m: np.ndarray) -> None:
+        """Only the cells that can be reached from the one nearest to `within_m` are open."""
+        self.origin_m, self.clearance_m = origin_m, clearance_m
+        regions, _ = ndimage.label(clearance_m >= BERTH_M, np.ones((3, 3)))
+        roomy_m = origin_m + CELL_M * np.argwhere(regions)
+        self.open = regions == regions[regions > 0][np.hypot(*(roomy_m - within_m).T).argmin()]
+        self.points_m = origin_m + CELL_M * np.argwhere(self.open)
+        numbers = np.full(self.open.shape, -1)
+        numbers[self.open] = np.arange(len(self.points_m))
+        self._outside_m, nearest = ndimage.distance_transform_edt(~self.open, CELL_M, return_indices=True)
+        self._nearest_open = numbers[tuple(nearest)]
+        self._graph = self._connect(numbers)
+
+    def nearest(self, points_m: np.ndarray) -> np.ndarray:
+        """The number of the open cell nearest to each point."""
+        cells = (
+            np.rint((points_m - self.origin_m) / CELL_M).astype(int).clip(0, np.array(self.open.shape) - 1)
+        )
+        return self._nearest_open[cells[..., 0], cells[..., 1]]
+
+    def towards(self, targets_m: np.ndarray) -> "Slope":
+        """The ways from everywhere to the nearest of some points."""
+        sources = np.unique(self.nearest(targets_m))
+        costs_m, onward, _ = dijkstra(self._graph, False, sources, return_predecessors=True, min_only=True)
+        return Slope(self, costs_m, costs_m[self._nearest_open] + 2 * self._outside_m, onward)
+
+    def read(self, layer: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+        """A value for each cell, interpolated at points."""
+        cells = np.moveaxis((points_m - self.origin_m) / CELL_M, -1, 0)
+        return ndimage.map_coordinates(layer, cells, order=1, mode="nearest")
+
+    def _connect(self, numbers: np.ndarray) -> sparse.csr_array:
+        tolls = _toll(self.clearance_m[self.open])
+        (x, y), padded = np.nonzero(self.open), np.pad(numbers, 2, constant_values=-1)
+        ends = np.stack([padded[x + 2 + dx, y + 2 + dy] for dx, dy in _NEIGHBOURS], axis=1)
+        start, way = np.nonzero(ends >= 0)
+        end = ends[start, way]
+        costs_m = CELL_M * np.hypot(*np.transpose(_NEIGHBOURS))[way] * (tolls[start] + tolls[end]) / 2
+        return sparse.csr_array((costs_m, (start, end)), shape=(len(tolls),) * 2)
+
+
+class Slope:
+    """What it costs to reach a target: a little more than the distance."""
+
+    def __init__(self, grid: Grid, costs_m: np.ndarray, layer_m: np.ndarray, onward: np.ndarray) -> None:
+        self.costs_m = costs_m  # from each open cell
+        self._grid, self._layer_m, self._onward = grid, layer_m, onward
+
+    def arrived(self, points_m: np.ndarray, slack_m: float = 0.0) -> np.ndarray:
+        return self._grid.read(self._layer_m, points_m) <= ARRIVED_M + slack_m
+
+    def path_m(self, from_m: np.ndarray) -> np.ndarray:
+        cells = [int(self._grid.nearest(from_m))]
+        while (cell := self._onward[cells[-1]]) >= 0:
+            cells.append(cell)
+        return self._grid.points_m[cells]
+
+    def moves(self, pose: Pose) -> list[str]:
+        """The next few metres as primitives, by a beam search; none on arrival."""
+        grid, every = self._grid, np.arange(HEADINGS)
+        at_m, spent_m, headings = pose.position_m[None], np.zeros(1), np.array([[pose.heading]])
+        while headings.shape[1] <= _LOOKAHEAD_STEPS and not self.arrived(at_m[:1])[0]:
+            next_m = at_m[:, None] + STEP_M * WAYS
+            clearance_m = np.minimum(
+                grid.read(grid.clearance_m, next_m), grid.read(grid.clearance_m, next_m - STEP_M / 2 * WAYS)
+            )
+            turned = np.abs((every - headings[:, -1:] + HEADINGS // 2) % HEADINGS - HEADINGS // 2)
+            costs_m = spent_m[:, None] + STEP_M * _toll(clearance_m) + _TURN_COST_M * turned
+            costs_m += _SCRAPE_COST * (BERTH_M - clearance_m).clip(min=0)
+            # Rounded, so that ties fall the same way on every processor.
+            totals_m = (costs_m + grid.read(self._layer_m, next_m)).round(6)
+            parent, heading = np.divmod(totals_m.argsort(axis=None, kind="stable")[:_BEAM], HEADINGS)
+            at_m, spent_m = next_m[parent, heading], costs_m[parent, heading]
+            headings = np.column_stack([headings[parent], heading])
+        pairs = pairwise(headings[0].tolist())
+        return [move for pair in pairs for move in (*turns(shorter_turn(*pair)), FORWARD)]
+
+
+def _toll(clearance_m: np.ndarray) -> np.ndarray:
+    return 1 + 3 * (_EASE_M - clearance_m).clip(min=0)

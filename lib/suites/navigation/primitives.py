@@ -1,0 +1,110 @@
+"""The robot's four actions, and the two interfaces that command them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lib.core.errors import Refusal
+from lib.core.fields import Choices, Integer, Text, Vector
+from lib.core.interface import Command, Interface
+
+ACTIONS = STOP, FORWARD, LEFT, RIGHT = "stop", "forward", "left", "right"  # a policy gives the index
+BUDGET_STEPS = 500
+CONTROL_HZ = 4  # nominal, for videos and simulated time: nothing else depends on it
+STEP_M = 0.25
+HEADINGS = 12
+TURN_RAD = 2 * math.pi / HEADINGS
+MAX_MOVES = 12
+MAX_WAYPOINT_M = 3.0
+# A unit vector for each heading. Rounding makes the four along the axes exact.
+WAYS = np.column_stack([f(TURN_RAD * np.arange(HEADINGS)) for f in (np.cos, np.sin)]).round(12)
+
+_OFF_LINE_M = 0.15
+_PLACE = Text("place", "where you are now, in a few words of your own; null if as before", 60, nullable=True)
+
+PRIMITIVES = Interface(
+    "primitives",
+    "Run primitives in order. A collision ends the sequence there.",
+    (
+        _PLACE,
+        Choices(
+            "moves",
+            f"forward is {STEP_M} m; left and right turn 30 degrees on the spot; {MAX_MOVES} at most",
+            (FORWARD, LEFT, RIGHT),
+            MAX_MOVES,
+        ),
+    ),
+    still={"moves": [LEFT, RIGHT] * (MAX_MOVES // 2)},
+    usual_steps=5,
+)
+WAYPOINT = Interface(
+    "waypoint",
+    "Drive to a point in a straight line, as nearly as primitives can, and then turn. "
+    "Nothing steers round obstacles, and a collision ends the command there.",
+    (
+        _PLACE,
+        Vector(
+            "waypoint",
+            f"[x ahead, y to the left] in m, within {MAX_WAYPOINT_M:g} m; null to turn on the spot",
+            ("x", "y"),
+            STEP_M,
+            nullable=True,
+        ),
+        Integer("turn", "turns of 30 degrees to make on arrival; positive is left", -6, 6),
+    ),
+    still={"turn": 6},
+    usual_steps=6,
+)
+FINISH = Interface("finish", "STOP here. It ends the episode, whether or not this is the place.", ())
+
+
+class Pose(NamedTuple):
+    position_m: np.ndarray
+    heading: int  # in turns anticlockwise from +x
+
+    @property
+    def yaw_rad(self) -> float:
+        return self.heading * TURN_RAD
+
+    def local_m(self, points_m: np.ndarray) -> np.ndarray:
+        """How far ahead and to the left points lie."""
+        cos, sin = WAYS[self.heading]
+        return (points_m - self.position_m) @ np.array([[cos, -sin], [sin, cos]])
+
+
+def moves_of(interface: str, command: Command) -> list[str]:
+    """A command as primitives, or a Refusal."""
+    if interface == FINISH.name:
+        return [STOP]
+    if interface == PRIMITIVES.name:
+        return list(command["moves"])
+    waypoint_m = np.array(command["waypoint"] or (0.0, 0.0))
+    if (distance_m := math.hypot(*waypoint_m)) > MAX_WAYPOINT_M:
+        raise Refusal(f"the waypoint is {distance_m:.3f} m away; {MAX_WAYPOINT_M:g} m is the most")
+    if not (moves := [*_towards(waypoint_m), *turns(command["turn"])]):
+        raise Refusal(f"that moves nothing: give a turn, or a waypoint more than {STEP_M / 2} m away")
+    return moves
+
+
+def turns(count: int) -> list[str]:
+    return [LEFT if count > 0 else RIGHT] * abs(count)
+
+
+def shorter_turn(from_heading: int, to_heading: int) -> int:
+    return (to_heading - from_heading + HEADINGS // 2) % HEADINGS - HEADINGS // 2
+
+
+def _towards(waypoint_m: np.ndarray) -> list[str]:
+    """Tack between the two headings on either side of the line, whenever one would stray from it."""
+    bearing_rad = math.atan2(waypoint_m[1], waypoint_m[0])
+    line = np.array([math.cos(bearing_rad), math.sin(bearing_rad)])
+    below = math.floor(bearing_rad / TURN_RAD)
+    moves: list[str] = []
+    at_m, facing, heading = np.zeros(2), 0, round(bearing_rad / TURN_RAD)
+    while (waypoint_m - at_m) @ line > STEP_M / 2:
+        if abs((at_m + STEP_M * WAYS[heading]) @ (-line[1], line[0])) > _OFF_LINE_M:
+            heading = below + (heading == below)
+        moves += [*turns(heading - facing), FORWARD]
+        at_m, facing = at_m + STEP_M * WAYS[heading], heading
+    return moves

@@ -1,0 +1,48 @@
+"""The script that knows the map and the goal. It answers with the same tools as any operator."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+
+from lib.core.interface import Call
+from lib.core.packet import Packet
+from lib.suites.navigation.case import Case
+from lib.suites.navigation.primitives import FORWARD, LEFT, MAX_MOVES, RIGHT, STEP_M, WAYS, Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    case: Case
+    pose: Pose
+    # A row for the start and for each primitive since.
+    trail_m: np.ndarray
+    headings: np.ndarray
+    collisions: np.ndarray
+
+
+def reference(truth: Truth, packet: Packet) -> Call:
+    *detours, last = truth.case.legs
+    since = 0
+    for leg in detours:
+        # The trail's millimetres may fall just short where the exact pose has arrived.
+        arrivals = leg.arrived(truth.trail_m[since:], slack_m=0.01)
+        if not arrivals.any():
+            return _act(truth, packet, leg.moves(truth.pose), "make the detour")
+        since += int(arrivals.argmax())
+    if moves := last.moves(truth.pose):
+        return _act(truth, packet, moves, "head for the goal")
+    return Call("finish", {"reason": "at the goal"})
+
+
+def _act(truth: Truth, packet: Packet, moves: list[str], reason: str) -> Call:
+    floor = truth.case.floor
+    said = {"reason": reason, "place": floor.home.rooms[int(floor.rooms_at(truth.pose.position_m))].kind}
+    act = next(tool for tool in packet.briefing.tools if tool.name == "act")
+    if any(field.name == "moves" for field in act.fields):
+        return Call("act", said | {"moves": moves[:MAX_MOVES]})
+    # The first straight run, whose waypoint comes to the very same primitives.
+    first = moves.index(FORWARD)
+    heading = moves[:first].count(LEFT) - moves[:first].count(RIGHT)
+    steps = len(list(takewhile(FORWARD.__eq__, moves[first:])))
+    return Call("act", said | {"waypoint": (steps * STEP_M * WAYS[heading]).round(3).tolist(), "turn": 0})

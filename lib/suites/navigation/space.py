@@ -1,0 +1,85 @@
+"""Where a round robot fits among rectangles, and what happens when it drives into one."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+RADIUS_M = 0.18
+
+_SUBSTEPS = 10
+_TOUCH_M = 1e-6
+_CHUNK = 8192  # rows at a time, which keeps the work in the processor's cache
+
+
+class Space:
+    def __init__(self, rectangles_m: ArrayLike) -> None:
+        """Rows of least x, least y, greatest x, greatest y."""
+        self.rectangles_m = rectangles_m = np.asarray(rectangles_m, float)
+        self.low_m, self.high_m = rectangles_m[:, :2], rectangles_m[:, 2:]
+        x_m, y_m = rectangles_m[:, [2, 0, 0, 2]], rectangles_m[:, [3, 3, 1, 1]]
+        self.corners_m = np.stack([x_m, y_m], axis=-1)  # anticlockwise, from the greatest x and y
+
+    def clearance_m(self, points_m: np.ndarray) -> np.ndarray:
+        """From each point to the nearest rectangle."""
+        return gaps_m(points_m[..., None, :], self.low_m, self.high_m).min(axis=-1)
+
+    def drive(self, from_m: np.ndarray, by_m: np.ndarray, slides: bool) -> tuple[np.ndarray, bool]:
+        """Where a short straight move ends, and whether it collided. It stops at contact, or slides on."""
+        substeps_m = from_m + np.arange(_SUBSTEPS + 1)[:, None] / _SUBSTEPS * by_m
+        touching = self.clearance_m(substeps_m[1:]) < RADIUS_M - _TOUCH_M
+        if not touching.any():
+            return substeps_m[-1], False
+        at_m = substeps_m[clear := int(touching.argmax())]
+        for _ in range(_SUBSTEPS - clear if slides else 0):
+            if (slid_m := self._pushed_out(at_m + by_m / _SUBSTEPS)) is None:
+                break
+            at_m = slid_m
+        return at_m, True
+
+    def passable(self, from_m: np.ndarray, to_m: np.ndarray, radius_m: float) -> np.ndarray:
+        """Whether a disc can go straight between each pair of points, at both of which it fits."""
+        parts = (slice(first, first + _CHUNK) for first in range(0, max(len(from_m), 1), _CHUNK))
+        return np.concatenate([self._passable(from_m[part], to_m[part], radius_m) for part in parts])
+
+    def _pushed_out(self, point_m: np.ndarray) -> np.ndarray | None:
+        """None if the robot would be wedged."""
+        for _ in range(4):
+            away_m = point_m - point_m.clip(self.low_m, self.high_m)
+            distances_m = np.hypot(*away_m.T)
+            nearest = distances_m.argmin()
+            if distances_m[nearest] >= RADIUS_M - _TOUCH_M:
+                return point_m
+            point_m = point_m + away_m[nearest] * (RADIUS_M / distances_m[nearest] - 1)
+        return None
+
+    def _passable(self, from_m: np.ndarray, to_m: np.ndarray, radius_m: float) -> np.ndarray:
+        # With both ends clear, the disc touches a rectangle only if the line crosses it or nears a corner.
+        length_m = np.hypot(*(to_m - from_m).T)
+        along = (
+            np.where(length_m[:, None] > 0, to_m - from_m, (1, 0)) / np.where(length_m, length_m, 1)[:, None]
+        )
+        across = along[:, ::-1] * (-1, 1)
+        centres_m, halves_m = (self.low_m + self.high_m) / 2, (self.high_m - self.low_m) / 2
+        offsets_m = across @ centres_m.T - (across * from_m).sum(axis=1, keepdims=True)
+        line, box = np.nonzero(np.abs(offsets_m) < np.abs(across) @ halves_m.T + radius_m)
+        beside_m = np.abs(offsets_m[line, box]) - np.einsum("ij,ij->i", np.abs(across)[line], halves_m[box])
+        least_m, most_m = np.minimum(from_m, to_m)[line], np.maximum(from_m, to_m)[line]
+        beyond_m = np.maximum(*np.maximum(self.low_m[box] - most_m, least_m - self.high_m[box]).T)
+        clear = np.ones(len(from_m), bool)
+        clear[line[(beside_m <= 0) & (beyond_m <= 0)]] = False
+
+        near = clear[line] & (beyond_m < radius_m)
+        line, box = line[near], box[near]
+        corners_m = self.corners_m[box] - from_m[line, None]
+        ahead_m, aside_m = (np.einsum("ikj,ij->ik", corners_m, way[line]) for way in (along, across))
+        grazes = (np.abs(aside_m) < radius_m) & (ahead_m > 0) & (ahead_m < length_m[line, None])
+        clear[line[grazes.any(axis=1)]] = False
+        return clear
+
+
+def gaps_m(points_m: np.ndarray, low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
+    """From points to rectangles, which broadcast against each other; 0 inside."""
+    low_m, high_m = np.asarray(low_m), np.asarray(high_m)
+    x_m, y_m = (
+        points_m[..., axis] - points_m[..., axis].clip(low_m[..., axis], high_m[..., axis]) for axis in (0, 1)
+    )
+    return np.sqrt(x_m * x_m + y_m * y_m)

@@ -1,0 +1,164 @@
+"""The robot in a home. It moves by whole primitives, and is judged where it calls STOP."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lib.core.camera import Camera
+from lib.core.errors import EpisodeError
+from lib.core.interface import Command
+from lib.core.policy import PolicySpec
+from lib.core.world import DONE, Motion, Outcome, PolicyWorld, State
+from lib.metrics.journeys import BAD_STOP, ndtw, spl
+from lib.sim import homes
+from lib.suites.navigation.case import NavigationTask, case_of
+from lib.suites.navigation.primitives import (
+    ACTIONS,
+    CONTROL_HZ,
+    FORWARD,
+    HEADINGS,
+    LEFT,
+    STEP_M,
+    STOP,
+    WAYS,
+    Pose,
+    moves_of,
+)
+from lib.suites.navigation.reference import Truth
+from lib.suites.navigation.senses import Senses
+
+_WIDTH_PX, _HEIGHT_PX = homes.IMAGE_PX
+# In the robot's own frame, so it is the same wherever the robot stands.
+_CAMERA = Camera(
+    _WIDTH_PX,
+    _HEIGHT_PX,
+    _WIDTH_PX / 2 / np.tan(np.radians(homes.FIELD_OF_VIEW_DEG) / 2),
+    np.array([0, 0, homes.EYE_HEIGHT_M]),
+    np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]], float),
+)
+
+
+class NavigationWorld(PolicyWorld):
+    def __init__(self, task: NavigationTask, seed: int) -> None:
+        self._slides, self._case = task.slides, case_of(task, seed)
+        self.instruction, self.completion_rules = self._case.instruction, self._case.completion_rules
+        self._senses = Senses(self._case)
+        self._pose, self._walked_m = self._case.start, 0.0
+        self._stopped_at_m = np.nan  # the distance to the goal, once STOP is called
+        self._asked = self._run = 0  # primitives of the last command
+        # At the start and after each primitive: x and y in mm, the heading, and whether it collided.
+        self._trail: list[list[int]] = []
+        self._mark(collided=False)
+
+    def observe(self) -> dict[str, Any]:
+        return {"collided": bool(self._trail[-1][3])}
+
+    def feedback(self) -> str:
+        if not self._trail[-1][3]:
+            return DONE
+        rest = "; the rest were not run" * (self._run < self._asked)
+        return f"Collided at primitive {self._run} of {self._asked}{rest}."
+
+    def camera(self, name: str) -> Camera:
+        return _CAMERA
+
+    def render(self, camera: str, scale: int = 1) -> np.ndarray:
+        x_m, y_m = self._pose.position_m
+        return homes.view(self._case.floor.home, x_m, y_m, self._pose.yaw_rad, scale)
+
+    def move(self, interface: str, command: Command) -> Motion:
+        return self._perform(moves_of(interface, command))
+
+    def hold(self, steps: int) -> Motion:
+        return iter([None] * steps)
+
+    def outcome(self) -> Outcome:
+        if np.isnan(self._stopped_at_m):
+            return Outcome(None, False, 0.0)
+        success = self._stopped_at_m < self._case.within_m
+        return Outcome("success" if success else BAD_STOP, success, 100.0 * success)
+
+    def final_measures(self) -> dict[str, float | str]:
+        case, success = self._case, self.outcome().success
+        shortest_m = case.distance_m(case.start.position_m)
+        measures: dict[str, float | str] = {
+            "spl": spl(success, shortest_m, self._walked_m),
+            "walked_m": self._walked_m,
+            "shortest_m": shortest_m,
+            "goal_distance_m": case.distance_m(self._pose.position_m),
+            "collisions": sum(mark[3] for mark in self._trail),
+            "home": case.floor.home.seed,
+        }
+        if case.path_m is None:
+            return measures | {"category": case.category}
+        trail_m = self.truth().trail_m
+        moved = np.diff(trail_m, axis=0, prepend=np.nan).any(axis=1)  # turning on the spot adds no point
+        fidelity = ndtw(case.floor.geodesic.between_m(case.path_m, trail_m[moved]), case.within_m)
+        return measures | {"ndtw": fidelity, "sdtw": success * fidelity}
+
+    def save(self) -> State:
+        return {
+            "case": np.array([self._case.floor.home.seed, *self._case.goals_m[0]]),
+            "robot": np.array([*self._pose.position_m, self._walked_m, self._stopped_at_m]),
+            "command": np.array([self._asked, self._run], np.int32),
+            # As differences, which repeat and so compress well in the record.
+            "trail": np.diff(self._trail, axis=0, prepend=0).astype(np.int32),
+        }
+
+    def restore(self, state: State) -> None:
+        self._trail = state["trail"].cumsum(axis=0).tolist()
+        self._asked, self._run = state["command"].tolist()
+        self._walked_m, self._stopped_at_m = state["robot"][2:].tolist()
+        self._pose = Pose(state["robot"][:2].copy(), self._trail[-1][2])
+
+    def truth(self) -> Truth:
+        trail = np.array(self._trail)
+        return Truth(self._case, self._pose, trail[:, :2] / 1000, trail[:, 2], trail[:, 3].astype(bool))
+
+    def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
+        truth = self.truth()
+        own = {
+            "image": lambda: self.render(""),
+            "step": lambda: len(self._trail) - 1,
+            "collisions": lambda: truth.collisions,
+            "dice": lambda: int(noise.integers(2**32)),
+        }
+        return {name: own[name]() if name in own else self._senses.read(name, truth) for name in inputs}
+
+    def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
+        if spec.rate_hz != CONTROL_HZ:
+            raise EpisodeError(f"primitives cannot be resampled: the policy's rate_hz must be {CONTROL_HZ}")
+        if chunk.shape[1] != 1 or not np.isin(chunk, range(len(ACTIONS))).all():
+            legend = ", ".join(f"{index} {name}" for index, name in enumerate(ACTIONS))
+            raise EpisodeError(f"the policy's chunk must be one column of action numbers: {legend}")
+        return chunk.astype(int)
+
+    def follow(self, actions: np.ndarray) -> Motion:
+        return self._perform([ACTIONS[index] for index in actions[:, 0]])
+
+    def _perform(self, moves: Sequence[str]) -> Motion:
+        self._asked = len(moves)
+        for self._run, move in enumerate(moves, 1):
+            collided = self._step(move)
+            self._mark(collided)
+            yield
+            if collided or move == STOP:
+                return
+
+    def _step(self, move: str) -> bool:
+        from_m, heading = self._pose
+        if move == FORWARD:
+            to_m, collided = self._case.floor.space.drive(from_m, STEP_M * WAYS[heading], self._slides)
+            self._pose = Pose(to_m, heading)
+            self._walked_m += float(np.hypot(*(to_m - from_m)))
+            return collided
+        if move == STOP:
+            self._stopped_at_m = self._case.distance_m(from_m)
+        else:
+            self._pose = Pose(from_m, (heading + (1 if move == LEFT else -1)) % HEADINGS)
+        return False
+
+    def _mark(self, collided: bool) -> None:
+        x_mm, y_mm = (round(1000 * float(each)) for each in self._pose.position_m)
+        self._trail.append([x_mm, y_mm, self._pose.heading, int(collided)])
