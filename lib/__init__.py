@@ -15,6 +15,8 @@ _HOMES = {
     "takeovers": "lib.study.takeovers",
     "journey": "lib.study.journey",
     "video": "lib.study.video",
+    "export_lerobot": "lib.bridges.lerobot.export",
+    "serve": "lib.bridges.vla_eval.serving",
     "review": "lib.widgets.reviewing",
     "view": "lib.widgets.viewing",
     "requests": "lib.study.recorded",

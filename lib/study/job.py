@@ -74,6 +74,9 @@ class Crew:
         with lend(self.policy, setup) as policy:
             driver = Driver(episode, journal, policy, self._check_permit)
             driver.run(operator)
+        self.conclude(driver, tally)
+
+    def conclude(self, driver: Driver, tally: Tally) -> None:
         driver.conclude(tally)
 
     def _operator(self, episode: Episode, journal: Journal) -> Operator:

@@ -39,7 +39,9 @@ def run(**keywords: Any) -> pd.DataFrame:
         configure(design)
         try:
             with permit_for(folder) as permit:
-                _run_episodes(design, _crew(design, ledger, permit), budget, workers, slots, show_progress)
+                _run_episodes(
+                    design, make_crew(design, ledger, permit), budget, workers, slots, show_progress
+                )
         except BaseException:
             with suppress(OSError, UsageError):  # this must not hide the first error; the journals are whole
                 refresh_table(folder)
@@ -56,15 +58,19 @@ def run(**keywords: Any) -> pd.DataFrame:
 
 def check_apparatus(design: Design) -> None:
     """Refuse a missing key, renderer or policy server now, not in the first episode."""
+    check_services(design)
     is_asked = design.conditions != ("policy",)
-    if design.endpoint and is_asked:
-        design.endpoint.server.key()
     operator_looks = is_asked and design.operator not in ("reference", "idle")
     policy_looks = design.policy and set(design.policy.spec.inputs) & set(design.suite.cameras)
     if operator_looks or policy_looks:
         from lib.sim.render import check_rendering
 
         check_rendering()
+
+
+def check_services(design: Design) -> None:
+    if design.endpoint and design.conditions != ("policy",):
+        design.endpoint.server.key()
     with on_trial(design.policy, replace(design.template, condition="policy")):
         pass
 
@@ -85,8 +91,8 @@ def configure(design: Design) -> None:
     design.folder.configure(design.configuration(), details)
 
 
-def _crew(design: Design, ledger: Ledger, permit: Path) -> Crew:
-    return Crew(
+def make_crew(design: Design, ledger: Ledger, permit: Path, kind: type[Crew] = Crew) -> Crew:
+    return kind(
         operator=design.operator,
         own_operator=design.own_operator,
         policy=design.policy,

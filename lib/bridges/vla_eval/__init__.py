@@ -1,0 +1,1 @@
+"""An operator as a model server for the benchmarks of vla-eval."""

@@ -1,0 +1,82 @@
+"""The episodes that a benchmark starts, each run and recorded on a thread of its own."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from lib.bridges.vla_eval.benchmarks import Benchmark
+from lib.bridges.vla_eval.link import Link
+from lib.bridges.vla_eval.suite import declare_task
+from lib.core.errors import RunError
+from lib.episode.driver import Driver
+from lib.episode.setup import Setup
+from lib.record.journal import Journal
+from lib.record.rows import Tally
+from lib.record.table import refresh_table
+from lib.study import typed
+from lib.study.design import Design
+from lib.study.job import Crew
+
+
+class ServingCrew(Crew):
+    def conclude(self, driver: Driver, tally: Tally) -> None:
+        """Only the benchmark can end its episode, so one that has ended here holds still until then."""
+        world = driver.episode.world
+        while not world.outcome().end:
+            next(world.hold(1))
+        super().conclude(driver, tally)
+
+
+class Episodes:
+    def __init__(self, design: Design, benchmark: Benchmark, crew: Crew) -> None:
+        self._design, self._benchmark, self._crew = design, benchmark, crew
+        self._running: dict[Link, threading.Thread] = {}
+        self._lock = threading.Lock()
+        self._fatal: str | None = None
+
+    def start(self, told: Mapping[str, Any]) -> Link:
+        task = declare_task(self._benchmark, told)
+        seed = typed.whole("episode_idx", told.get("episode_idx", 0), 0, typed.MAX_SEED)
+        setup = replace(self._design.template, task=task, seed=seed)
+        with self._lock:
+            if not self._crew.permit.exists():
+                raise RunError(f"The run has stopped: {self._fatal or 'the server is closing'}")
+            thread = threading.Thread(
+                target=self._run, args=(setup, self._plan(setup), task.link), daemon=True
+            )
+            self._running[task.link] = thread
+            thread.start()
+        return task.link
+
+    def stop(self) -> None:
+        """Answers that are in flight, and so paid for, are recorded first."""
+        with self._lock:
+            self._crew.permit.unlink(missing_ok=True)
+            running = dict(self._running)
+        for link, thread in running.items():
+            link.end({})
+            thread.join()
+
+    def _plan(self, setup: Setup) -> Journal:
+        """A benchmark cannot continue an episode. When it starts one again, the earlier record stays."""
+        folder = self._design.folder
+        branches = (f"attempt{number}" if number > 1 else "" for number in count(1))
+        case = (setup.task.name, setup.seed, setup.condition)
+        branch = next(each for each in branches if not folder.journal(*case, each).path.exists())
+        return folder.plan(self._design.identity(setup) | {"branch": branch}, setup.suite.control_hz)
+
+    def _run(self, setup: Setup, journal: Journal, link: Link) -> None:
+        cause = "the episode could not be recorded"
+        try:
+            result = self._crew.run(setup, journal.path)
+            cause = f"{result.row['end']}: {result.row['cause'] or 'the episode is over'}"
+            with self._lock:
+                if result.stops_run:
+                    self._fatal = self._fatal or cause
+                refresh_table(self._design.folder)
+        finally:
+            link.close(cause)
+            with self._lock:
+                del self._running[link]

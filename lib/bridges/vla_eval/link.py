@@ -1,0 +1,66 @@
+"""Between a benchmark, which asks for each action, and an episode, which believes that it drives."""
+
+import queue
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+
+from lib.core.errors import EpisodeError, Halt
+
+
+class Link:
+    """One episode's messages. `ask` and `end` are the benchmark's side, and the rest the episode's."""
+
+    def __init__(self) -> None:
+        self.result: Mapping[str, Any] | None = None  # once the episode has heard the benchmark's verdict
+        self._inbox: queue.SimpleQueue[tuple[Mapping[str, Any], Future[np.ndarray] | None]]
+        self._inbox = queue.SimpleQueue()
+        self._unanswered: set[Future[np.ndarray]] = set()
+        self._asked: Future[np.ndarray] | None = None
+        self._failure: str | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, observation: Mapping[str, Any]) -> Future[np.ndarray]:
+        action: Future[np.ndarray] = Future()
+        action.set_running_or_notify_cancel()  # so that only this object ever settles it
+        with self._lock:
+            if self._failure is None:
+                self._unanswered.add(action)
+                self._inbox.put((observation, action))
+            else:
+                action.set_exception(EpisodeError(self._failure))
+        return action
+
+    def end(self, result: Mapping[str, Any]) -> None:
+        """An empty result means that the benchmark left without a verdict."""
+        self._inbox.put((result, None))
+
+    def receive(self) -> Mapping[str, Any] | None:
+        """The next observation; None if the verdict came instead."""
+        message, self._asked = self._inbox.get()
+        if self._asked:
+            return message
+        if not message:
+            raise Halt(
+                "interrupted",
+                "the benchmark left, or the server was closed, before a verdict "
+                "(vla-eval waits only `server.timeout` seconds for an action)",
+            )
+        self.result = message
+        return None
+
+    def send(self, action: np.ndarray) -> None:
+        assert self._asked, "an action answers an observation"
+        with self._lock:
+            self._unanswered.remove(self._asked)
+        self._asked.set_result(action)
+
+    def close(self, cause: str) -> None:
+        """Fail every question, now and later: an episode that cannot go on must not pass for a poor one."""
+        with self._lock:
+            self._failure = cause
+            while self._unanswered:
+                self._unanswered.pop().set_exception(EpisodeError(cause))

@@ -1,0 +1,71 @@
+"""vla-eval's side of the server. Nothing slow happens on its event loop."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from anyio.from_thread import start_blocking_portal
+from vla_eval import specs
+from vla_eval.model_servers.base import ModelServer, SessionContext
+from vla_eval.model_servers.serve import serve_async
+
+from lib.bridges.vla_eval.benchmarks import Benchmark
+from lib.bridges.vla_eval.episodes import Episodes
+from lib.bridges.vla_eval.link import Link
+from lib.core.errors import EpisodeError, RunError, UsageError
+
+# Observations always wait on a reasoning model, which vla-eval would report as overload.
+NO_BACKPRESSURE_WARNING = 10**6
+
+
+class OperatorServer(ModelServer):
+    def __init__(self, benchmark: Benchmark, episodes: Episodes) -> None:
+        self._benchmark, self._episodes = benchmark, episodes
+        # By the task that handles the connection: a session's id is the client's choice, and may repeat.
+        self._links: dict[asyncio.Task[Any] | None, Link] = {}
+
+    async def on_episode_start(self, config: dict[str, Any], ctx: SessionContext) -> None:
+        await self.on_episode_end({}, ctx)  # after a fault, the benchmark goes on without ending the last
+        try:
+            link = await asyncio.to_thread(self._episodes.start, config.get("task") or {})
+        except (UsageError, RunError, OSError) as error:
+            # A start gets no reply, so an error sent now would put all later replies out of step.
+            link = Link()
+            link.close(str(error))
+        self._links[asyncio.current_task()] = link
+
+    async def on_observation(self, obs: Any, ctx: SessionContext) -> None:
+        if (link := self._links.get(asyncio.current_task())) is None:
+            raise EpisodeError("no episode has started on this connection")
+        await ctx.send_action({"actions": await asyncio.wrap_future(link.ask(obs))})
+
+    async def on_episode_end(self, result: Any, ctx: SessionContext) -> None:
+        if link := self._links.pop(asyncio.current_task(), None):
+            link.end(result)
+
+    def get_action_spec(self) -> dict[str, specs.DimSpec]:
+        return {
+            each.name: each for each in (specs.POSITION_DELTA, specs.ROTATION_AA, specs.GRIPPER_CLOSE_POS)
+        }
+
+    def get_observation_spec(self) -> dict[str, specs.DimSpec]:
+        images = dict.fromkeys(self._benchmark.cameras, specs.IMAGE_RGB)
+        return images | {"state": specs.STATE_EEF_POS_AA_GRIP, "language": specs.LANGUAGE}
+
+    def get_observation_params(self) -> dict[str, Any]:
+        return dict(self._benchmark.observation_params)
+
+
+@contextmanager
+def listening(server: OperatorServer, host: str, port: int) -> Iterator[int]:
+    """Serve on a thread, which suits a notebook too. Yields the port."""
+    with start_blocking_portal() as portal:
+        try:
+            serving, bound_port = portal.start_task(serve_async, server, host, port, NO_BACKPRESSURE_WARNING)
+        except* OSError as errors:
+            raise UsageError(f"Cannot listen on {host}:{port}: {errors.exceptions[0]}") from None
+        try:
+            yield bound_port
+        finally:
+            serving.cancel()

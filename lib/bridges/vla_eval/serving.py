@@ -1,0 +1,93 @@
+"""`lib.serve`: a study whose episodes are started, stepped and judged by someone else's benchmark."""
+
+import sys
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from lib.astra.ledger import Ledger
+from lib.bridges.vla_eval.benchmarks import BENCHMARKS, Benchmark
+from lib.bridges.vla_eval.episodes import Episodes, ServingCrew
+from lib.bridges.vla_eval.suite import declare_suite, refuse_reference
+from lib.core.errors import UsageError, choose
+from lib.study import typed
+from lib.study.design import Design, read_design
+from lib.study.planning import reconcile
+from lib.study.run import check_services, configure, make_crew
+from lib.study.stopping import permit_for, sigterm_as_exit
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+NOT_OURS_TO_CHOOSE = ("suite", "tasks", "seeds", "workers", "scheduler", "in_flight")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """A running server. Close it, or use it in a `with` block."""
+
+    url: str
+    out: Path
+    _stack: ExitStack
+
+    def wait(self) -> None:
+        """Serve until Ctrl-C or SIGTERM, and then close."""
+        with self, sigterm_as_exit():
+            threading.Event().wait()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"A model server at {self.url}, recording to {self.out}"
+
+
+def serve(
+    benchmark: str | Benchmark = "libero", *, host: str = "127.0.0.1", port: int = 8000, **keywords: Any
+) -> Serving:
+    """Start a vla-eval model server with the keywords of `lib.run`. docs/serving.md explains it."""
+    if not find_spec("vla_eval"):
+        raise UsageError("Serving needs vla-eval: run `pip install -e '.[serve]'` in the checkout.")
+    from lib.bridges.vla_eval.protocol import OperatorServer, listening
+
+    if not isinstance(benchmark, Benchmark):
+        benchmark = BENCHMARKS[choose("benchmark", benchmark, BENCHMARKS)]
+    port, design = typed.whole("port", port, 0, 65_535), _read_design(benchmark, keywords)
+    if typed.is_blank(host):
+        raise UsageError("host must name an address to listen on, such as 127.0.0.1.")
+    check_services(design)
+    folder, ledger = design.folder, Ledger(design.folder.path, design.max_usd)
+    with ExitStack() as stack:
+        stack.enter_context(folder.exclusive())
+        configure(design)
+        folder.configure({}, {"served": True})
+        reconcile(folder, ledger)
+        crew = make_crew(design, ledger, stack.enter_context(permit_for(folder)), ServingCrew)
+        episodes = Episodes(design, benchmark, crew)
+        stack.callback(episodes.stop)
+        port = stack.enter_context(listening(OperatorServer(benchmark, episodes), host, port))
+        # Closing the sockets then delivers any verdict that is on its way, and waits for no further request.
+        stack.callback(crew.permit.unlink, missing_ok=True)
+        if host not in LOOPBACK:
+            print(f"Anyone who can reach port {port} can spend up to ${design.max_usd:g}.", file=sys.stderr)
+        return Serving(f"ws://{f'[{host}]' if ':' in host else host}:{port}", folder.path, stack.pop_all())
+
+
+def _read_design(benchmark: Benchmark, keywords: dict[str, Any]) -> Design:
+    given = {name: value for name, value in keywords.items() if not typed.is_blank(value)}
+    if stray := [name for name in NOT_OURS_TO_CHOOSE if name in given]:
+        raise UsageError(f"The benchmark chooses the episodes and runs them, so serve takes no {stray[0]}.")
+    given.setdefault("conditions", "hybrid" if "policy" in given else "direct")
+    design = read_design(given, declare_suite(benchmark))
+    if len(design.conditions) > 1:
+        raise UsageError("A server answers under one condition; start one for each.")
+    if design.operator == "reference" and design.conditions != ("policy",):
+        refuse_reference()
+    return design

@@ -1,0 +1,56 @@
+"""A benchmark as a Suite, whose tasks become known as they arrive."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from lib.bridges.vla_eval.benchmarks import ACTION_SPACE, Benchmark
+from lib.bridges.vla_eval.world import RemoteTask, RemoteWorld
+from lib.core.errors import UsageError
+from lib.core.suite import Review, Suite
+from lib.record.arrays import digest
+from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
+
+MAX_NAME_CHARACTERS = 120
+
+
+def declare_suite(benchmark: Benchmark) -> Suite:
+    # Its one task stands for all, so that a run folder holds the benchmark's declaration fixed.
+    stand_in = RemoteTask(name=benchmark.name, horizon_steps=benchmark.horizon_steps, benchmark=benchmark)
+    return Suite(
+        name=benchmark.name,
+        tasks={stand_in.name: stand_in},
+        make_world=RemoteWorld,
+        control_hz=benchmark.control_hz,
+        description=benchmark.description,
+        fields={
+            "position": "the end effector's measured [x, y, z] in m",
+            "orientation": "its measured [w, x, y, z]",
+            "gripper": "measured opening, 0 closed to 1 open",
+            "commanded_gripper": "0 or 1: a command under 0.5 closes, and any other opens",
+        },
+        cameras=benchmark.cameras,
+        image_size_px=benchmark.image_size_px,
+        conditions=("direct", "hybrid", "policy"),
+        interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
+        reference=refuse_reference,
+        review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
+        conventions=benchmark.conventions,
+        action_spaces=(ACTION_SPACE,),
+        policy_inputs=("state", "end_effector", "gripper", *benchmark.cameras),
+        rewinds=False,
+    )
+
+
+def refuse_reference(*_: object) -> NoReturn:
+    raise UsageError("A benchmark keeps its hidden truth: give operator='model', 'idle' or your own object.")
+
+
+def declare_task(benchmark: Benchmark, told: Mapping[str, Any]) -> RemoteTask:
+    """From an episode_start message's `task`. Tasks may share their words, so the name has the id too."""
+    words = " ".join(str(told[part]) for part in ("suite", "task_id", "name") if part in told)
+    name = "_".join(re.findall(r"[a-z0-9]+", words.lower()))
+    if not name or len(name) > MAX_NAME_CHARACTERS or not words.isascii():
+        name = f"{name[:MAX_NAME_CHARACTERS] or 'task'}_{digest(words.encode())[:8]}"
+    horizon_steps = benchmark.horizon_steps_by_suite.get(str(told.get("suite")), benchmark.horizon_steps)
+    return RemoteTask(name=name, horizon_steps=horizon_steps, benchmark=benchmark)

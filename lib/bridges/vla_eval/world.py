@@ -1,0 +1,189 @@
+"""A benchmark's episode as a World, whose steps happen remotely. It has no restore and no truth."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from lib.bridges.vla_eval.benchmarks import Benchmark
+from lib.bridges.vla_eval.link import Link
+from lib.core.errors import EpisodeError, Refusal
+from lib.core.interface import Command
+from lib.core.policy import PolicySpec
+from lib.core.suite import Task
+from lib.core.world import Motion, Outcome, Path, PolicyWorld, State
+from lib.sim.ik import Pose
+from lib.sim.interfaces import DECIMALS, check_move, check_turn, rounded
+from lib.sim.rotations import from_vector_rad, from_wxyz, to_wxyz, turn_between
+
+STATE_SIZE, ACTION_SIZE = 8, 7
+# The servo asks for enough to cover this share of its error in a step; more would overshoot.
+CLOSING_SHARE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteTask(Task):
+    benchmark: Benchmark
+    link: Link = field(default_factory=Link, repr=False)
+    proven: bool = False
+
+
+class RemoteWorld(PolicyWorld):
+    """A native action is [offset in m, rotation vector in rad, gripper], counted from the measured pose."""
+
+    completion_rules = "The benchmark says so; the episode then ends by itself."
+
+    def __init__(self, task: RemoteTask, seed: int) -> None:
+        benchmark = self._benchmark = task.benchmark
+        self._link = task.link
+        self._full_offset = np.repeat([benchmark.full_offset_m, benchmark.full_offset_rad], 3)
+        self._steps = 0
+        if (first := self._link.receive()) is None:
+            raise EpisodeError("the benchmark ended the episode before its first observation")
+        self._read(first)
+        self.instruction = first.get("task_description", "")
+        if not (self.instruction and isinstance(self.instruction, str)):
+            raise EpisodeError("the benchmark's observation has no task_description")
+        self._target, self._commanded_opening = self._pose, 1.0
+
+    def observe(self) -> dict[str, Any]:
+        return {
+            "position": rounded(self._pose.position_m),
+            "orientation": rounded(to_wxyz(self._pose.rotation)),
+            "gripper": round(self._opening, DECIMALS),
+            "commanded_gripper": self._commanded_opening,
+        }
+
+    def camera(self, name: str) -> None:
+        return None
+
+    def render(self, camera: str, scale: int = 1) -> np.ndarray:
+        frame = self._frames[camera]
+        width_px, height_px = self._benchmark.image_size_px
+        image = Image.fromarray(frame[:, ::-1] if self._benchmark.mirrored else frame)
+        return np.array(ImageOps.pad(image, (scale * width_px, scale * height_px)))
+
+    def move(self, interface: str, command: Command) -> Motion:
+        position_m, rotation = self._target.position_m, self._target.rotation
+        if command["position"] is not None:
+            position_m = np.array(command["position"])
+            check_move(
+                "the distance from the measured position to the target", position_m - self._pose.position_m
+            )
+        if command["orientation"] is not None:
+            rotation = from_wxyz(command["orientation"])
+            check_turn(
+                "the turn from the measured orientation to the target",
+                turn_between(self._pose.rotation, rotation),
+            )
+        return self._servo(Pose(position_m, rotation), command["gripper"], command["steps"])
+
+    def edit(self, actions: np.ndarray, command: Command) -> Motion:
+        shift_m, turn_rad = (np.array(command[name] or (0, 0, 0), float) for name in ("shift", "turn"))
+        check_move("the shift", shift_m)
+        check_turn("the turn", turn_rad)
+        if (steps := command["steps"]) > len(actions):
+            raise Refusal(f"the proposal has only {len(actions)} steps")
+        end = self._poses(actions[:steps])[-1]
+        target = Pose(end.position_m + shift_m, from_vector_rad(turn_rad) @ end.rotation)
+        opening = actions[steps - 1, -1] if command["gripper"] is None else command["gripper"]
+        return self._servo(target, opening, steps)
+
+    def hold(self, steps: int) -> Motion:
+        return self._servo(self._target, None, steps)
+
+    def follow(self, actions: np.ndarray) -> Motion:
+        for action in actions:
+            self._step(action[:-1], action[-1])
+            self._target = self._pose
+            yield
+
+    def outcome(self) -> Outcome:
+        measures = {"benchmark_steps": self._steps}
+        if self._link.result is None:
+            return Outcome(None, False, 0.0, measures)
+        metrics = self._link.result.get("metrics")
+        success = metrics.get("success") if isinstance(metrics, Mapping) else None
+        if success not in (True, False):
+            raise EpisodeError("the benchmark's result has no metrics.success")
+        return Outcome(
+            "success" if success else "out_of_steps", bool(success), 100.0 * bool(success), measures
+        )
+
+    def save(self) -> State:
+        """What can be seen from here. The frames are included, so that a fingerprint tells layouts apart."""
+        frames = hashlib.sha256(b"".join(frame.tobytes() for frame in self._frames.values()))
+        return {"state": self._state.copy(), "frames_sha256": np.frombuffer(frames.digest(), np.uint8)}
+
+    def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
+        sensed = {
+            "state": self._state.copy(),
+            "end_effector": np.concatenate([self._pose.position_m, to_wxyz(self._pose.rotation)]),
+            "gripper": np.array([self._opening]),
+        }
+        return {name: sensed[name] if name in sensed else self.render(name) for name in inputs}
+
+    def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
+        if chunk.shape[1] != ACTION_SIZE:
+            raise EpisodeError(
+                f"A chunk has rows of an offset, a turn and the gripper; got the shape {chunk.shape}."
+            )
+        # An offset sets a speed, so at another rate each one is simply held for its period.
+        rows_a_step = spec.rate_hz / self._benchmark.control_hz
+        rows = (rows_a_step * (np.arange(max(1, round(len(chunk) / rows_a_step))) + 0.5)).astype(int)
+        actions = chunk[np.minimum(rows, len(chunk) - 1)].astype(float)
+        offsets = np.clip(actions[:, :-1], -self._full_offset, self._full_offset)
+        return np.column_stack([offsets, actions[:, -1] >= 0.5])
+
+    def preview(self, actions: np.ndarray) -> dict[str, Path]:
+        poses = self._poses(actions)
+        position_m = np.array([pose.position_m for pose in poses])
+        orientation_wxyz = np.array([to_wxyz(pose.rotation) for pose in poses])
+        return {"arm": Path(position_m, orientation_wxyz, actions[:, -1].copy())}
+
+    def _poses(self, actions: np.ndarray) -> list[Pose]:
+        """An estimate: the benchmark's dynamics are out of reach."""
+        poses = [self._pose]
+        for offset in self._benchmark.tracking * actions[:, :-1]:
+            last = poses[-1]
+            poses.append(Pose(last.position_m + offset[:3], from_vector_rad(offset[3:]) @ last.rotation))
+        return poses[1:]
+
+    def _servo(self, target: Pose, opening: float | None, steps: int) -> Motion:
+        self._target = target
+        gain = max(1.0, CLOSING_SHARE / self._benchmark.tracking)
+        for _ in range(steps):
+            pose = self._pose
+            error = np.append(
+                target.position_m - pose.position_m, turn_between(pose.rotation, target.rotation)
+            )
+            # Scaled as a whole, since clipping each axis would bend the path.
+            offset = gain * error / max(1.0, np.abs(gain * error / self._full_offset).max())
+            self._step(offset, self._commanded_opening if opening is None else opening)
+            yield
+
+    def _step(self, offset: np.ndarray, opening: float) -> None:
+        self._commanded_opening = float(opening >= 0.5)
+        action = np.append(offset / self._full_offset, 1 - 2 * self._commanded_opening)
+        self._link.send(action.astype(np.float32))
+        self._steps += 1
+        if (observation := self._link.receive()) is not None:
+            self._read(observation)
+
+    def _read(self, observation: Mapping[str, Any]) -> None:
+        benchmark, images = self._benchmark, observation.get("images") or {}
+        self._state = state = np.array(observation.get(benchmark.state_key, ()), float)
+        if state.shape != (STATE_SIZE,) or not np.isfinite(state).all():
+            raise EpisodeError(
+                f"the benchmark must send {STATE_SIZE} finite numbers as {benchmark.state_key!r}; "
+                f"its observation has {', '.join(observation)}"
+            )
+        self._frames = {name: np.asarray(images.get(name)) for name in benchmark.cameras}
+        for name, frame in self._frames.items():
+            if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+                raise EpisodeError(f"the benchmark must send {name!r} as uint8 RGB; it sends {list(images)}")
+        self._pose = Pose(state[:3], from_vector_rad(state[3:6]) @ from_wxyz(benchmark.fingers_down_wxyz).T)
+        self._opening = float(np.clip((state[6] - state[7]) / benchmark.open_gap_m, 0, 1))
