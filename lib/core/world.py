@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lib.core.camera import Camera
+from lib.core.errors import UsageError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 
@@ -36,6 +37,14 @@ class Path:
     position_m: np.ndarray
     orientation_wxyz: np.ndarray
     gripper: np.ndarray  # 0 closed, 1 open
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A moment of a dataset, with a name for each number."""
+
+    state: Mapping[str, float]  # what the robot measures of itself
+    action: Mapping[str, float]  # the one last commanded, in the suite's first action space
 
 
 class World(ABC):
@@ -87,6 +96,10 @@ class World(ABC):
     def restore(self, state: State) -> None:
         """Continue bit for bit as the saved world would. A suite with `rewinds=False` lacks this."""
         raise NotImplementedError
+
+    def sample(self) -> Sample:
+        """For `lib.export_lerobot`. It changes no state."""
+        raise UsageError(f"{type(self).__name__} has no sample(), so its episodes cannot be exported.")
 
     def truth(self) -> Any:
         """The hidden truth. Only the suite's reference is handed it; no packet passes through here."""

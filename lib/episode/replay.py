@@ -1,12 +1,22 @@
 """Bring a new Episode to where a record stands."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lib.core.errors import EpisodeError
 from lib.episode.machine import Episode
 from lib.record.journal import Event
 
 GIVEN = ("proposal", "call", "calculation")
+
+
+def play(episode: Episode, events: Iterable[Event]) -> Iterator[None]:
+    """Run a new episode through every recorded step, pausing after each thing that it is given."""
+    for event in events:
+        if event["event"] in GIVEN:
+            episode.replay(event)
+            yield
+        if "state" in event and episode.setup.suite.rewinds:
+            episode.restore(event)  # on another processor a long replay drifts from the record
 
 
 def catch_up(episode: Episode, events: Iterable[Event]) -> bool:

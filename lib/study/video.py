@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from lib.core.colours import COLOURS
 from lib.core.errors import choose
 from lib.episode.machine import Episode
-from lib.episode.replay import GIVEN
+from lib.episode.replay import play
 from lib.record.journal import Journal
 from lib.record.rows import operator_name, read_row
 from lib.study import typed
@@ -33,7 +33,7 @@ def video(
 ) -> Path:
     """Write an episode as .mp4 or .gif, by default into the run folder, and return the file's path."""
     journal = find_journal(out, task, seed, condition, branch)
-    target = Path(path) if path else journal.path.parent.parent / "videos" / f"{journal.name}.mp4"
+    target = Path(path or journal.path.parent.parent / "videos" / f"{journal.name}.mp4").expanduser()
     kind = choose("kind of video", target.suffix, (".mp4", ".gif"))
     episode = Episode(recorded_setup(journal))
     suite = episode.setup.suite
@@ -92,13 +92,9 @@ def _frames(
 
     yield frame("start", "black")
     episode.on_step = film
-    for event in journal.events():
-        if event["event"] in GIVEN:
-            episode.replay(event)
-            yield from ready
-            ready.clear()
-        if "state" in event and episode.setup.suite.rewinds:
-            episode.restore(event)  # on another processor a long replay drifts from the record
+    for _ in play(episode, journal.events()):
+        yield from ready
+        ready.clear()
     yield from [frame(row["end"].replace("_", " "), "black")] * held
 
 

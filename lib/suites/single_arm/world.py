@@ -10,7 +10,7 @@ from lib.core.camera import Camera
 from lib.core.errors import choose
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
-from lib.core.world import Motion, Outcome, Path, PolicyWorld, State
+from lib.core.world import Motion, Outcome, Path, PolicyWorld, Sample, State
 from lib.sim import render
 from lib.sim.goals import Goal, with_exclusions
 from lib.sim.ik import Pose
@@ -111,6 +111,13 @@ class SingleArmWorld(PolicyWorld):
     def restore(self, state: State) -> None:
         self.physics.restore(state["physics"])
         self._judge.steps_done = int(state["steps_done"][0])
+
+    def sample(self) -> Sample:
+        arm, names = self.arm, (*robot.ARM_JOINTS, "gripper")
+        return Sample(
+            state=dict(zip(names, (*arm.joints_rad, arm.opening), strict=True)),
+            action=dict(zip(names, (*arm.commanded_joints_rad, arm.commanded_opening), strict=True)),
+        )
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         arm = self.arm

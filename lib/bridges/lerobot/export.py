@@ -1,0 +1,73 @@
+"""`lib.export_lerobot`: choose a run's episodes, and write them whole or not at all."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from lib.bridges.lerobot.frames import replay_frames
+from lib.core.errors import UsageError
+from lib.record.folder import RunFolder
+from lib.record.rows import read_row
+from lib.record.table import folder_table
+from lib.study import typed
+from lib.study.recorded import recorded_setup
+
+PROVENANCE = (
+    *("suite", "task", "seed", "condition", "branch", "operator", "model", "label"),
+    *("policy", "policy_version", "end", "success", "score"),
+)
+
+
+def export_lerobot(
+    out: str | Path,
+    path: str | Path | None = None,
+    *,
+    tasks: Any = None,
+    conditions: Any = None,
+    failures: bool = False,
+    cameras: Any = None,
+    progress: bool = True,
+) -> Path:
+    """Write a run's successes, or with `failures` all its outcomes, as a dataset; return its folder."""
+    if not find_spec("pyarrow"):
+        raise UsageError("Exporting needs pyarrow: run `pip install -e '.[lerobot]'` in the checkout.")
+    from lib.bridges.lerobot.writer import DatasetWriter
+
+    folder = RunFolder(out)
+    target = Path(path or folder.path / "lerobot").expanduser().resolve()
+    if target.exists() and (target.is_file() or any(target.iterdir())):
+        raise UsageError(f"{target} exists already. Delete it, or give another path.")
+    journals = {journal.name: journal for journal in folder.journals()}
+    table = folder_table(read_row(journal) | {"episode": name} for name, journal in journals.items())
+    table = _chosen(table, tasks, conditions, typed.flag("failures", failures))
+    # All are read now, so that a task that is no longer defined is refused before any rendering.
+    suite, *_ = (recorded_setup(journals[name]).suite for name in table["episode"])
+    shown = () if cameras in ([], (), "[]") else typed.names("camera", cameras, suite.cameras)
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=".lerobot-") as scratch:
+        writer = DatasetWriter(draft := Path(scratch, "dataset"), suite.name, suite.control_hz)
+        for row in tqdm(
+            table.to_dict("records"), unit="episode", disable=not typed.flag("progress", progress)
+        ):
+            writer.add(
+                replay_frames(journals[row["episode"]], shown), {name: row[name] for name in PROVENANCE}
+            )
+        writer.finish()
+        draft.replace(target)
+    return target
+
+
+def _chosen(table: pd.DataFrame, tasks: Any, conditions: Any, failures: bool) -> pd.DataFrame:
+    is_wanted = table["success"].notna() if failures else table["success"].fillna(False)
+    for column, given in (("task", tasks), ("condition", conditions)):
+        is_wanted &= table[column].isin(typed.names(column, given, table[column].unique()))
+    chosen = table[is_wanted & (table["steps"] > 0)]
+    if chosen.empty:
+        lacking = "has moved and has an outcome" if failures else "succeeded; failures=True takes the others"
+        raise UsageError(f"None of those episodes {lacking}.")
+    return chosen

@@ -1,0 +1,160 @@
+"""LeRobot's v3 layout, with a data file and a video a camera for each episode."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lib.bridges.lerobot import statistics
+from lib.bridges.lerobot.frames import Frame
+
+FILES_A_CHUNK = 1000
+DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+# Training seeks to random frames, so every other one is a key frame.
+VIDEO_OPTIONS = {"preset": "veryfast", "crf": "20", "g": "2", "bf": "0"}
+PIXEL_FORMAT = "yuv420p"
+
+
+class DatasetWriter:
+    def __init__(self, root: Path, robot_type: str, control_hz: float) -> None:
+        self._root, self._robot_type = root, robot_type
+        self._fps = int(control_hz) if float(control_hz).is_integer() else control_hz
+        self._features: dict[str, dict[str, Any]] = {}
+        self._task_indices: dict[str, int] = {}
+        self._episodes: list[dict[str, Any]] = []
+        self._numbers: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._histograms: dict[str, np.ndarray] = {}
+        self._total_frames = 0
+
+    def add(self, frames: Iterable[Frame], provenance: Mapping[str, Any]) -> None:
+        """An episode of one frame or more. `provenance` becomes columns of meta/episodes."""
+        index = len(self._episodes)
+        place = dict(zip(("chunk_index", "file_index"), divmod(index, FILES_A_CHUNK), strict=True))
+        steps, histograms = self._write_videos(frames, place)
+        length = len(steps)
+        numbers = self._write_data(steps, index, place)
+        row = {"episode_index": index, "tasks": [steps[0].instruction], "length": length}
+        row |= {"dataset_from_index": self._total_frames, "dataset_to_index": self._total_frames + length}
+        row |= _under("data", place) | _under("meta/episodes", dict.fromkeys(place, 0))
+        for key, values in numbers.items():
+            row |= _under(f"stats/{key}", statistics.of_rows(values))
+            self._numbers[key].append(values)
+        for key, counts in histograms.items():
+            span = {"from_timestamp": 0.0, "to_timestamp": length / self._fps}
+            row |= _under(f"videos/{key}", place | span)
+            row |= _under(f"stats/{key}", statistics.of_images(counts, length))
+            self._histograms[key] = self._histograms.get(key, 0) + counts
+        self._episodes.append(row | _under("astra", provenance))
+        self._total_frames += length
+
+    def finish(self) -> None:
+        episodes = pa.Table.from_pylist(self._episodes)
+        pq.write_table(episodes, self._new("meta/episodes/chunk-000/file-000.parquet"))
+        tasks = pd.Series(self._task_indices, name="task_index").rename_axis("task")
+        tasks.to_frame().to_parquet(self._new("meta/tasks.parquet"))
+        stats = {key: statistics.of_rows(np.concatenate(parts)) for key, parts in self._numbers.items()}
+        stats |= {
+            key: statistics.of_images(each, self._total_frames) for key, each in self._histograms.items()
+        }
+        info = {
+            "codebase_version": "v3.0",
+            "robot_type": self._robot_type,
+            "total_episodes": len(self._episodes),
+            "total_frames": self._total_frames,
+            "total_tasks": len(self._task_indices),
+            "chunks_size": FILES_A_CHUNK,
+            "data_files_size_in_mb": 100,  # LeRobot's defaults, for when it adds to the dataset
+            "video_files_size_in_mb": 200,
+            "fps": self._fps,
+            "splits": {"train": f"0:{len(self._episodes)}"},
+            "data_path": DATA_PATH,
+            "video_path": VIDEO_PATH if self._histograms else None,
+            "features": self._features,
+        }
+        for name, content in (("stats", stats), ("info", info)):
+            self._new(f"meta/{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8")
+
+    def _write_data(self, steps: list[Frame], index: int, place: dict[str, int]) -> dict[str, np.ndarray]:
+        first, counted = steps[0], np.arange(len(steps))
+        task_index = self._task_indices.setdefault(first.instruction, len(self._task_indices))
+        numbers: dict[str, np.ndarray] = {
+            "observation.state": np.array([list(each.state.values()) for each in steps], np.float32),
+            "action": np.array([list(each.action.values()) for each in steps], np.float32),
+            "timestamp": (counted / self._fps).astype(np.float32),
+            "frame_index": counted,
+            "episode_index": np.full(len(steps), index),
+            "index": self._total_frames + counted,
+            "task_index": np.full(len(steps), task_index),
+        }
+        names = {"observation.state": list(first.state), "action": list(first.action)}
+        columns = {}
+        for key, values in numbers.items():
+            width = values[0].size
+            self._features[key] = {"dtype": values.dtype.name, "shape": [width], "names": names.get(key)}
+            flat = pa.array(values.ravel())  # LeRobot keeps a feature of one value as a scalar
+            columns[key] = flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)
+        self._features["source"] = {"dtype": "string", "shape": [1], "names": None}
+        columns["source"] = pa.array([each.source for each in steps])
+        pq.write_table(pa.table(columns), self._new(DATA_PATH.format(**place)))
+        return numbers
+
+    def _write_videos(
+        self, frames: Iterable[Frame], place: dict[str, int]
+    ) -> tuple[list[Frame], dict[str, np.ndarray]]:
+        """Returns the frames without their images, of which an episode has gigabytes."""
+        steps: list[Frame] = []
+        streams: dict[str, Any] = {}
+        histograms: dict[str, np.ndarray] = {}
+        with ExitStack() as stack:
+            for frame in frames:
+                for camera, image in frame.images.items():
+                    if (key := f"observation.images.{camera}") not in streams:
+                        streams[key] = self._open_video(key, image.shape, place, stack)
+                    picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+                    streams[key].container.mux(streams[key].encode(picture))
+                    histograms[key] = histograms.get(key, 0) + statistics.histogram(image)
+                steps.append(replace(frame, images={}))
+            for stream in streams.values():
+                stream.container.mux(stream.encode())
+        return steps, histograms
+
+    def _open_video(self, key: str, shape: tuple[int, ...], place: dict[str, int], stack: ExitStack) -> Any:
+        height_px, width_px, channels = shape
+        info: dict[str, Any] = {
+            "height": height_px,
+            "width": width_px,
+            "channels": channels,
+            "fps": self._fps,
+        }
+        info |= {"codec": "h264", "pix_fmt": PIXEL_FORMAT, "is_depth_map": False}
+        self._features[key] = {
+            "dtype": "video",
+            "shape": list(shape),
+            "names": ["height", "width", "channels"],
+            "info": {f"video.{name}": value for name, value in info.items()} | {"has_audio": False},
+        }
+        container = stack.enter_context(
+            av.open(str(self._new(VIDEO_PATH.format(video_key=key, **place))), "w")
+        )
+        rate_hz = Fraction(self._fps).limit_denominator(1000)
+        size: dict[str, Any] = {"width": width_px, "height": height_px, "pix_fmt": PIXEL_FORMAT}
+        return container.add_stream("libx264", rate_hz, VIDEO_OPTIONS, **size)
+
+    def _new(self, name: str) -> Path:
+        (path := self._root / name).parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _under(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}/{name}": value for name, value in values.items()}
