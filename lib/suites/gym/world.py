@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from lib.core.camera import Camera
 from lib.core.errors import Refusal, UsageError, choose
@@ -140,9 +140,21 @@ class MujocoWorld(GymWorld):
         return view.camera(self.physics.data, *self.image_size_px)
 
     def render(self, camera: str, scale: int = 1) -> np.ndarray:
-        return render.render_from(
-            self.physics.model, self.physics.data, self.camera(camera), scale, self.markers()
-        )
+        calibration, markers = self.camera(camera), self.markers()
+        model, data = self.physics.model, self.physics.data
+        image = Image.fromarray(render.render_from(model, data, calibration, scale, markers))
+        for marker in markers:
+            _draw_ring(image, calibration, marker, scale)
+        return np.array(image)
 
     def save(self) -> State:
         return super().save() | {"physics": self.physics.save()}
+
+
+def _draw_ring(image: Image.Image, camera: Camera, marker: render.Marker, scale: int) -> None:
+    """Over everything, so that a marker can be found even where something hides it."""
+    centre_px, edge_px = scale * camera.project(marker.position_m + [[0], [marker.radius_m]] * camera.axes[0])
+    if (np.abs(centre_px) < 1e4).all():  # False for NaN too, which is behind the camera
+        colour = tuple(round(255 * part) for part in marker.rgba[:3])
+        radius_px = edge_px[0] - centre_px[0] + 4 * scale
+        ImageDraw.Draw(image).circle(centre_px.tolist(), radius_px, outline=colour, width=2 * scale)
