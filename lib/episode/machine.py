@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from lib.core.errors import EpisodeError, Refusal
+from lib.core.errors import Refusal
 from lib.core.interface import Call
 from lib.core.packet import Packet
-from lib.core.policy import PolicySpec
+from lib.core.policy import PolicySpec, checked_chunk
 from lib.core.world import Motion, PolicyWorld
 from lib.episode import packets, pictures
 from lib.episode.gate import Before
@@ -62,7 +62,7 @@ class Episode:
 
     def give_proposal(self, chunk: object, asked: str | None = None) -> Event:
         """`asked` is the gate's recorded verdict, which a replay keeps even if the gate has since changed."""
-        chunk = _checked_chunk(chunk)
+        chunk = checked_chunk(chunk)
         actions = self._driven.adapt(chunk, self._policy)
         event = {"event": "proposal", "chunk": encode(chunk)}
         if self.setup.review:
@@ -73,6 +73,8 @@ class Episode:
             if event["asked"]:
                 return event
         steps = max(1, round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz))
+        if self.setup.review:  # the gate has judged no further than an operator could accept
+            steps = min(steps, self.setup.review.max_accept_steps)
         self.progress.unreviewed_steps += min(steps, len(actions))
         return event | self._run(self._driven.follow(actions[:steps]), "policy")
 
@@ -285,18 +287,6 @@ class Episode:
     def _checkpoint(self) -> Event:
         state = {name: encode(array) for name, array in self.world.save().items()}
         return {"progress": dict(vars(self.progress)), "state": state}
-
-
-def _checked_chunk(chunk: object) -> np.ndarray:
-    try:
-        array = np.array(chunk, dtype=np.float32)
-    except (TypeError, ValueError) as error:
-        raise EpisodeError(f"the policy's chunk is not an array of numbers: {error}") from None
-    if array.ndim != 2 or not array.size:
-        raise EpisodeError(f"the policy's chunk must have shape (actions, values); got {array.shape}")
-    if not np.isfinite(array).all():
-        raise EpisodeError("the policy's chunk holds NaN or infinity")
-    return array
 
 
 def _as_json(arguments: Mapping[str, Any]) -> str:
