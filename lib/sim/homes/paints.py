@@ -49,7 +49,7 @@ def picture(name: str, glows: bool = True) -> Paint:
 
 
 OWN = Paint(None, gloss=0.25)
-OWN_SHADED = Paint(None, gloss=0.25, tone=0.86)
+OWN_SHADED = Paint(None, gloss=0.25, tone=0.95)
 OWN_GAP = Paint(None, tone=0.35)
 FABRIC = Paint(None, "weave")
 LINEN = Paint(COLOURS["white"], "weave")
