@@ -140,6 +140,11 @@ class Choices(Field):
     options: tuple[str, ...]
     max_items: int
 
+    def check(self, value: object) -> Any:
+        if isinstance(value, list | tuple) and len(value) > self.max_items:  # abridged, it would look valid
+            raise Refusal(f"{self.name} takes {self.max_items} items at most; got {len(value)}")
+        return super().check(value)
+
     def expects(self) -> str:
         return f"a list of 1 to {self.max_items} items, each one of " + ", ".join(self.options)
 
@@ -148,7 +153,7 @@ class Choices(Field):
         return {"type": "array", "items": items, "minItems": 1, "maxItems": self.max_items}
 
     def _accept(self, value: object) -> list[str] | None:
-        if not isinstance(value, list | tuple) or not 1 <= len(value) <= self.max_items:
+        if not isinstance(value, list | tuple) or not value:
             return None
         return list(value) if all(item in self.options for item in value) else None
 

@@ -1,5 +1,6 @@
 """Frames and videos of a recorded episode, rendered by replaying it."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -18,6 +19,7 @@ from lib.study.recorded import find_journal, recorded_setup
 
 FRAMES_A_SECOND = 12.5
 BANNER_PX = 22
+CHARACTER_PX = 6  # on average
 LAST_FRAME_S = 1.0
 
 
@@ -71,7 +73,10 @@ def _frames(
             pen.rectangle(
                 (image.width - 8 * place - 8, 0, image.width - 8 * place, BANNER_PX - 1), COLOURS[source]
             )
-        pen.text((6, 3), f"{title}: {episode.world.instruction}", "white", font_size=13)
+        heading = f"{title}: {episode.world.instruction}"
+        pen.text(
+            (6, 3), textwrap.shorten(heading, (image.width - 156) // CHARACTER_PX), "white", font_size=13
+        )
         pen.rectangle((image.width - 150, 0, image.width - 20, BANNER_PX - 1), colour)
         pen.text(
             (image.width - 85, 11),

@@ -3,13 +3,12 @@
 import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from lib.core.suite import Task
 from lib.suites.navigation.floor import Floor
-from lib.suites.navigation.grid import Slope
 from lib.suites.navigation.primitives import BUDGET_STEPS, Pose
 
 # Seeds come in subsets of fifty, and no two subsets share a home.
@@ -27,11 +26,6 @@ class Case:
     detours_m: tuple[np.ndarray, ...] = ()  # points that a route visits on its way
     path_m: np.ndarray | None = None  # the route that the instruction describes, a point every 0.25 m
     category: str = ""
-
-    @cached_property
-    def legs(self) -> list[Slope]:
-        """The ways to each detour and then to the goal."""
-        return [self.floor.grid.towards(each) for each in (*self.detours_m, self.goals_m)]
 
     def distance_m(self, point_m: np.ndarray) -> float:
         """Geodesic, to the nearest goal."""
@@ -52,7 +46,7 @@ class NavigationTask(Task, ABC):
         """The case at a place in a subset, in one of that subset's homes."""
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def case_of(task: NavigationTask, seed: int) -> Case:
     subset, place = divmod(seed, SUBSET_EPISODES)
     rng = np.random.default_rng([seed, zlib.crc32(task.name.encode())])

@@ -24,8 +24,8 @@ through it before you turn. Rugs can be driven over; nothing can be driven under
 
 _WORDING = {
     "condition": "Move the robot with `act`, and say in `place` where you are whenever that changes, so that "
-    'you could tell the place from others like it ("bedroom with the blue bed"). The list of your places is '
-    "never dropped. You see one image after each command, and none during it.",
+    'you could tell the place from others like it ("bedroom with the blue bed"). Digests keep the list '
+    "of your places. You see one image after each command, and none during it.",
     "judging": "`finish` is STOP. It ends the episode at once, and the environment judges where you stand: "
     "there is no second try. Running out of steps is not a STOP, and fails.",
     "worth_noting": "how the rooms connect and which doorways you have yet to try",

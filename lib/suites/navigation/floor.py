@@ -1,6 +1,7 @@
 """A home as the robot meets it: its obstacles, its distances and the places from which things are seen."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -38,6 +39,11 @@ class Floor:
         clearance_m = np.array([self.space.clearance_m(row_m) for row_m in cells_m])
         return Grid(low_m, clearance_m, np.array(self.home.doorways[0].centre_m))
 
+    @cached_property
+    def lattice_m(self) -> np.ndarray:
+        """The reachable points that are tried as viewpoints."""
+        return self.grid.points_m[~(np.argwhere(self.grid.open) % _VIEWPOINT_SPACING_CELLS).any(axis=1)]
+
     def rooms_at(self, points_m: np.ndarray) -> np.ndarray:
         """The index of the room that each point is in."""
         return gaps_m(points_m[..., None, :], self._rooms_m[:, 0], self._rooms_m[:, 1]).argmin(axis=-1)
@@ -51,19 +57,30 @@ def floor_of(home: Home) -> Floor:
 @lru_cache(maxsize=4096)
 def viewpoints(home: Home, furnishing: int) -> np.ndarray:
     """Rows of x_m, y_m, yaw_rad: where the robot can stand within 1 m of a furnishing and see it ahead."""
-    floor, piece = floor_of(home), home.furnishings[furnishing]
-    points_m = floor.grid.points_m[~(np.argwhere(floor.grid.open) % _VIEWPOINT_SPACING_CELLS).any(axis=1)]
-    points_m = points_m[gaps_m(points_m, piece.low_m, piece.high_m) <= VIEWPOINT_REACH_M]
-    centre_x_m, centre_y_m = np.add(piece.low_m, piece.high_m) / 2
-    poses = [
-        (x_m, y_m, math.atan2(centre_y_m - y_m, centre_x_m - x_m))
-        for x_m, y_m in points_m[floor.rooms_at(points_m) == piece.room].tolist()
-    ]
-    seen = [pose for pose in poses if visible(home, *pose).get(furnishing, 0) >= VIEWPOINT_SHARE]
-    return np.array(seen).reshape(-1, 3)
+    return np.array(list(_find_viewpoints(home, furnishing))).reshape(-1, 3)
 
 
 def goal_viewpoints(home: Home, category: str) -> np.ndarray:
     """The `viewpoints` of every furnishing of a category."""
-    indices = [index for index, each in enumerate(home.furnishings) if each.category == category]
-    return np.concatenate([np.empty((0, 3)), *(viewpoints(home, index) for index in indices)])
+    return np.concatenate(
+        [np.empty((0, 3)), *(viewpoints(home, each) for each in _instances(home, category))]
+    )
+
+
+def can_be_found(home: Home, category: str) -> bool:
+    """Whether there is any goal viewpoint, at the cost of finding one."""
+    return any(pose for each in _instances(home, category) for pose in _find_viewpoints(home, each))
+
+
+def _instances(home: Home, category: str) -> list[int]:
+    return [index for index, each in enumerate(home.furnishings) if each.category == category]
+
+
+def _find_viewpoints(home: Home, furnishing: int) -> Iterator[tuple[float, float, float]]:
+    floor, piece = floor_of(home), home.furnishings[furnishing]
+    points_m = floor.lattice_m[gaps_m(floor.lattice_m, piece.low_m, piece.high_m) <= VIEWPOINT_REACH_M]
+    centre_x_m, centre_y_m = np.add(piece.low_m, piece.high_m) / 2
+    for x_m, y_m in points_m[floor.rooms_at(points_m) == piece.room].tolist():
+        pose = x_m, y_m, math.atan2(centre_y_m - y_m, centre_x_m - x_m)
+        if visible(home, *pose).get(furnishing, 0) >= VIEWPOINT_SHARE:
+            yield pose

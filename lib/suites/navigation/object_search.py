@@ -12,7 +12,7 @@ from lib.sim.homes.catalogue import PIECES
 from lib.suites.navigation.baselines import FrontierExplorer, RandomWalk
 from lib.suites.navigation.case import SUBSET_EPISODES, Case, NavigationTask
 from lib.suites.navigation.declare import declare
-from lib.suites.navigation.floor import floor_of, goal_viewpoints, viewpoints
+from lib.suites.navigation.floor import can_be_found, floor_of, goal_viewpoints
 from lib.suites.navigation.primitives import HEADINGS, Pose
 
 WITHIN_M = 1.0
@@ -57,7 +57,7 @@ def _subset(homes: range, categories: tuple[str, ...]) -> list[tuple[int, str]]:
     """Each episode's home and category. Both take turns; episodes swap homes where one lacks the object."""
     places = np.arange(SUBSET_EPISODES)
     home_turns, category_turns = places % len(homes), places % len(categories)
-    has = np.array([[_can_be_found(home, category) for home in homes] for category in categories])
+    has = np.array([[can_be_found(generate(home), category) for home in homes] for category in categories])
     lacking = ~has[category_turns[:, None], home_turns]
     _, turns = linear_sum_assignment(SUBSET_EPISODES**2 * lacking + (places[:, None] != places))
     episodes = []
@@ -68,12 +68,6 @@ def _subset(homes: range, categories: tuple[str, ...]) -> list[tuple[int, str]]:
         home = home if has[category, home] else has[category].argmax()
         episodes.append((homes[home], categories[category]))
     return episodes
-
-
-def _can_be_found(home_seed: int, category: str) -> bool:
-    home = generate(home_seed)
-    indices = (index for index, each in enumerate(home.furnishings) if each.category == category)
-    return any(len(viewpoints(home, index)) for index in indices)
 
 
 SUITE = declare(

@@ -40,7 +40,7 @@ PRIMITIVES = Interface(
 )
 WAYPOINT = Interface(
     "waypoint",
-    "Drive to a point in a straight line, as nearly as primitives can, and then turn. "
+    "Drive to a point in a straight line, as nearly as primitives can, and then face a given way. "
     "Nothing steers round obstacles, and a collision ends the command there.",
     (
         _PLACE,
@@ -51,7 +51,12 @@ WAYPOINT = Interface(
             STEP_M,
             nullable=True,
         ),
-        Integer("turn", "turns of 30 degrees to make on arrival; positive is left", -6, 6),
+        Integer(
+            "turn",
+            "the way to face at the end, in turns of 30 degrees from the way you face now; left is positive",
+            -6,
+            6,
+        ),
     ),
     still={"turn": 6},
     usual_steps=6,
@@ -82,7 +87,11 @@ def moves_of(interface: str, command: Command) -> list[str]:
     waypoint_m = np.array(command["waypoint"] or (0.0, 0.0))
     if (distance_m := math.hypot(*waypoint_m)) > MAX_WAYPOINT_M:
         raise Refusal(f"the waypoint is {distance_m:.3f} m away; {MAX_WAYPOINT_M:g} m is the most")
-    if not (moves := [*_towards(waypoint_m), *turns(command["turn"])]):
+    moves = _towards(waypoint_m)
+    # From the heading at the start, since the operator cannot know which tack the drive will end on.
+    facing = moves.count(LEFT) - moves.count(RIGHT)
+    moves += turns(shorter_turn(facing, command["turn"]) if moves else command["turn"])
+    if not moves:
         raise Refusal(f"that moves nothing: give a turn, or a waypoint more than {STEP_M / 2} m away")
     return moves
 

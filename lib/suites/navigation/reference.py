@@ -1,6 +1,7 @@
 """The script that knows the map and the goal. It answers with the same tools as any operator."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from lib.core.interface import Call
 from lib.core.packet import Packet
 from lib.suites.navigation.case import Case
+from lib.suites.navigation.grid import Slope
 from lib.suites.navigation.primitives import FORWARD, LEFT, MAX_MOVES, RIGHT, STEP_M, WAYS, Pose
 
 
@@ -22,7 +24,7 @@ class Truth:
 
 
 def reference(truth: Truth, packet: Packet) -> Call:
-    *detours, last = truth.case.legs
+    *detours, last = _legs(truth.case)
     since = 0
     for leg in detours:
         # The trail's millimetres may fall just short where the exact pose has arrived.
@@ -35,6 +37,12 @@ def reference(truth: Truth, packet: Packet) -> Call:
     return Call("finish", {"reason": "at the goal"})
 
 
+@lru_cache(maxsize=16)
+def _legs(case: Case) -> list[Slope]:
+    """The ways to each detour and then to the goal."""
+    return [case.floor.grid.towards(each) for each in (*case.detours_m, case.goals_m)]
+
+
 def _act(truth: Truth, packet: Packet, moves: list[str], reason: str) -> Call:
     floor = truth.case.floor
     said = {"reason": reason, "place": floor.home.rooms[int(floor.rooms_at(truth.pose.position_m))].kind}
@@ -45,4 +53,5 @@ def _act(truth: Truth, packet: Packet, moves: list[str], reason: str) -> Call:
     first = moves.index(FORWARD)
     heading = moves[:first].count(LEFT) - moves[:first].count(RIGHT)
     steps = len(list(takewhile(FORWARD.__eq__, moves[first:])))
-    return Call("act", said | {"waypoint": (steps * STEP_M * WAYS[heading]).round(3).tolist(), "turn": 0})
+    waypoint_m = (steps * STEP_M * WAYS[heading]).round(3).tolist()
+    return Call("act", said | {"waypoint": waypoint_m, "turn": heading})

@@ -1,7 +1,6 @@
 """Follow a route that is given in words."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -91,7 +90,7 @@ def _stand_m(floor: Floor, furnishing: int) -> np.ndarray:
 
 
 def _length_m(path_m: np.ndarray) -> float:
-    return sum(float(np.hypot(*(after - before))) for before, after in pairwise(path_m))
+    return float(np.hypot(*np.diff(path_m, axis=0).T).sum())
 
 
 def _evenly_m(path_m: np.ndarray) -> np.ndarray:

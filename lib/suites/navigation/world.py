@@ -1,6 +1,7 @@
 """The robot in a home. It moves by whole primitives, and is judged where it calls STOP."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ class NavigationWorld(PolicyWorld):
         self._senses = Senses(self._case)
         self._pose, self._walked_m = self._case.start, 0.0
         self._stopped_at_m = np.nan  # the distance to the goal, once STOP is called
-        self._asked = self._run = 0  # primitives of the last command
+        self._moves: Sequence[str] = ()  # of the last command, for its feedback alone
+        self._run = 0  # how many of them
         # At the start and after each primitive: x and y in mm, the heading, and whether it collided.
         self._trail: list[list[int]] = []
         self._mark(collided=False)
@@ -57,8 +59,9 @@ class NavigationWorld(PolicyWorld):
     def feedback(self) -> str:
         if not self._trail[-1][3]:
             return DONE
-        rest = "; the rest were not run" * (self._run < self._asked)
-        return f"Collided at primitive {self._run} of {self._asked}{rest}."
+        # Spelt out, since whoever gave a waypoint has not seen its primitives.
+        ran = ", ".join(f"{len(list(run))} {move}" for move, run in groupby(self._moves[: self._run]))
+        return f"Collided. Ran {ran}, the last of them blocked; {len(self._moves) - self._run} not run."
 
     def camera(self, name: str) -> Camera:
         return _CAMERA
@@ -101,14 +104,12 @@ class NavigationWorld(PolicyWorld):
         return {
             "case": np.array([self._case.floor.home.seed, *self._case.goals_m[0]]),
             "robot": np.array([*self._pose.position_m, self._walked_m, self._stopped_at_m]),
-            "command": np.array([self._asked, self._run], np.int32),
             # As differences, which repeat and so compress well in the record.
             "trail": np.diff(self._trail, axis=0, prepend=0).astype(np.int32),
         }
 
     def restore(self, state: State) -> None:
         self._trail = state["trail"].cumsum(axis=0).tolist()
-        self._asked, self._run = state["command"].tolist()
         self._walked_m, self._stopped_at_m = state["robot"][2:].tolist()
         self._pose = Pose(state["robot"][:2].copy(), self._trail[-1][2])
 
@@ -138,7 +139,7 @@ class NavigationWorld(PolicyWorld):
         return self._perform([ACTIONS[index] for index in actions[:, 0]])
 
     def _perform(self, moves: Sequence[str]) -> Motion:
-        self._asked = len(moves)
+        self._moves = moves
         for self._run, move in enumerate(moves, 1):
             collided = self._step(move)
             self._mark(collided)
