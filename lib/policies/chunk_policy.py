@@ -15,6 +15,7 @@ from lib.policies import features, network
 from lib.policies.text import Vocabulary
 
 WEIGHTS_DIR = Path(__file__).parent / "weights"
+_DEFAULT_SPACE = "joint_position"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +27,20 @@ class Card:
     run_steps: int
     terms: list[str]
     training: dict[str, Any]  # the budget and seeds that made it
+    action_space: str = _DEFAULT_SPACE
+
+    def as_json(self) -> str:
+        """Without the default action space, so that a file which names none keeps its version."""
+        entries = asdict(self)
+        if self.action_space == _DEFAULT_SPACE:
+            del entries["action_space"]
+        return json.dumps(entries)
 
 
 class ChunkPolicy:
-    """Proposes absolute joint targets, then each gripper (0 or 1). It has no state and no randomness."""
+    """Proposes absolute targets, then each gripper (0 or 1). It has no state and no randomness."""
+
+    thread_safe = True
 
     def __init__(self, weights: Mapping[str, np.ndarray], card: Card) -> None:
         self.card = card
@@ -37,32 +48,37 @@ class ChunkPolicy:
         self._stored = {name: np.asarray(weights[name], np.float16) for name in sorted(weights)}
         self._weights = {name: value.astype(np.float32) for name, value in self._stored.items()}
         self._vocabulary = Vocabulary(card.terms)
-        digest = hashlib.sha256(json.dumps(asdict(card)).encode())
+        digest = hashlib.sha256(card.as_json().encode())
         for value in self._stored.values():
             digest.update(value.tobytes())
         version = digest.hexdigest()[:12]
         self.spec = PolicySpec(
-            card.name, version, features.INPUTS, "joint_position", card.rate_hz, card.run_steps
+            card.name,
+            version,
+            features.inputs(card.action_space),
+            card.action_space,
+            card.rate_hz,
+            card.run_steps,
         )
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "ChunkPolicy":
+    def for_episode(self, seed: int) -> "ChunkPolicy":
         return self  # nothing in it ever changes
 
     def propose(self, observation: Mapping[str, Any], instruction: str) -> np.ndarray:
-        labels = observation["objects"]["labels"]
+        labels, space = observation["objects"]["labels"], self.card.action_space
         inputs = network.Inputs(
-            robot=features.robot_features(observation)[None],
+            robot=features.robot_features(observation, space)[None],
             objects=features.object_features(observation)[None],
             present=np.ones((1, len(labels)), bool),
             labels=np.array([[self._vocabulary.encode(label) for label in labels]]),
             instruction=self._vocabulary.encode(instruction)[None],
         )
-        offsets_rad, logits = network.forward(np, self._weights, inputs, len(observation["gripper"]))
-        return np.column_stack([observation["joints"] + offsets_rad[0], logits[0] > 0])
+        offsets, logits = network.forward(np, self._weights, inputs, len(observation["gripper"]))
+        return np.column_stack([observation[features.ORIGINS[space]] + offsets[0], logits[0] > 0])
 
     def save(self, path: str | Path) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        arrays: dict[str, Any] = {"card": np.array(json.dumps(asdict(self.card))), **self._stored}
+        arrays: dict[str, Any] = {"card": np.array(self.card.as_json()), **self._stored}
         with Path(path).open("wb") as file:
             np.savez_compressed(file, **arrays)
 

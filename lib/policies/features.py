@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-INPUTS = ("joints", "gripper", "commanded_gripper", "end_effector", "objects")
+# For each action space, the input that a chunk's targets are offsets from: joints in rad, or a position in m.
+ORIGINS = {"joint_position": "joints", "position": "commanded_position"}
 
 # Offsets saturate at several ranges, so that millimetres near a grasp count as much as decimetres far off.
 _RANGES_M = (0.015, 0.06, 0.25)
 
 
-def robot_features(observation: Mapping[str, Any]) -> np.ndarray:
+def inputs(action_space: str) -> tuple[str, ...]:
+    return (ORIGINS[action_space], "gripper", "commanded_gripper", "end_effector", "objects")
+
+
+def robot_features(observation: Mapping[str, Any], action_space: str) -> np.ndarray:
     position_m, rotation = _hands(observation)
     parts = (
-        observation["joints"],
+        observation[ORIGINS[action_space]],
         observation["gripper"],
         observation["commanded_gripper"],
         position_m,
@@ -27,6 +32,11 @@ def robot_features(observation: Mapping[str, Any]) -> np.ndarray:
 def object_features(observation: Mapping[str, Any]) -> np.ndarray:
     """A row an object: where it is, and how it stands relative to each hand."""
     objects = observation["objects"]
+    if "orientation_wxyz" not in objects:  # bare points
+        offsets = [
+            part for hand_m in _hands(observation)[0] for part in _offsets(objects["position_m"], hand_m)
+        ]
+        return np.concatenate([objects["position_m"], *offsets], axis=1, dtype=np.float32)
     rotation = _matrices(objects["orientation_wxyz"])
     half_height_m = np.einsum("ni,ni->n", np.abs(rotation[:, 2]), objects["half_size_m"])[:, None]
     columns = [objects["position_m"], objects["half_size_m"], half_height_m, rotation[:, :, 2]]
@@ -34,12 +44,16 @@ def object_features(observation: Mapping[str, Any]) -> np.ndarray:
     yaw_rad = np.arctan2(-rotation[:, 0, 1], rotation[:, 1, 1])[:, None]
     columns += _harmonics(yaw_rad)
     for hand_m, hand_rotation in zip(*_hands(observation), strict=True):
-        offset_m = objects["position_m"] - hand_m
-        offset_m = np.column_stack([offset_m, np.hypot(offset_m[:, 0], offset_m[:, 1])])
-        columns += [np.tanh(offset_m / range_m) for range_m in _RANGES_M]
+        columns += _offsets(objects["position_m"], hand_m)
         columns += _harmonics(yaw_rad - np.arctan2(-hand_rotation[0, 1], hand_rotation[1, 1]))
         columns.append(rotation[:, :, 2] @ hand_rotation)
     return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+def _offsets(position_m: np.ndarray, hand_m: np.ndarray) -> list[np.ndarray]:
+    offset_m = position_m - hand_m
+    offset_m = np.column_stack([offset_m, np.hypot(offset_m[:, 0], offset_m[:, 1])])
+    return [np.tanh(offset_m / range_m) for range_m in _RANGES_M]
 
 
 def _hands(observation: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:

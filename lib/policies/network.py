@@ -16,7 +16,8 @@ type Weights = Mapping[str, Array]
 _WIDTH = 128
 _HEADS = 4
 _LAYERS = 3
-_DECODER_WIDTH = 512
+DECODER_WIDTH = 512
+_STEP = "step_rad"  # its name in the files; it is in metres where the targets are positions
 
 
 class Inputs(NamedTuple):
@@ -30,7 +31,12 @@ class Inputs(NamedTuple):
 
 
 def initial_weights(
-    robot_size: int, object_size: int, terms: int, chunk_shape: tuple[int, int], rng: np.random.Generator
+    robot_size: int,
+    object_size: int,
+    terms: int,
+    chunk_shape: tuple[int, int],
+    rng: np.random.Generator,
+    decoder_width: int = DECODER_WIDTH,
 ) -> dict[str, np.ndarray]:
     """The weights that training changes. `forward` also needs the fixed scales of `scale_weights`."""
     shapes = {
@@ -39,9 +45,9 @@ def initial_weights(
         "label": (terms, _WIDTH),
         "instruction": (terms, _WIDTH),
         "mix": (_WIDTH, _WIDTH),
-        "decode1": (2 * _WIDTH, _DECODER_WIDTH),
-        "decode2": (_DECODER_WIDTH, _DECODER_WIDTH),
-        "chunk": (_DECODER_WIDTH, chunk_shape[0] * chunk_shape[1]),
+        "decode1": (2 * _WIDTH, decoder_width),
+        "decode2": (decoder_width, decoder_width),
+        "chunk": (decoder_width, chunk_shape[0] * chunk_shape[1]),
     }
     for layer in range(_LAYERS):
         shapes |= {f"attend{layer}": (_WIDTH, 3 * _WIDTH), f"merge{layer}": (_WIDTH, _WIDTH)}
@@ -57,9 +63,9 @@ def initial_weights(
     return weights
 
 
-def scale_weights(robot: np.ndarray, objects: np.ndarray, step_rad: np.ndarray) -> dict[str, np.ndarray]:
-    """From training data: the features' means and spreads, and each joint's usual move in a step."""
-    scales = {"step_rad": step_rad}
+def scale_weights(robot: np.ndarray, objects: np.ndarray, usual_step: np.ndarray) -> dict[str, np.ndarray]:
+    """From training data: the features' means and spreads, and each target's usual move in a step."""
+    scales = {_STEP: usual_step}
     for name, rows in (("robot", robot), ("object", objects)):
         scales |= {
             f"{name}.mean": rows.mean(0, float),
@@ -69,7 +75,7 @@ def scale_weights(robot: np.ndarray, objects: np.ndarray, step_rad: np.ndarray) 
 
 
 def forward(xp: ModuleType, weights: Weights, inputs: Inputs, grippers: int) -> tuple[Array, Array]:
-    """For each step of a chunk: the joints' offsets from where they are now, and the logits of "open"."""
+    """For each step of a chunk: the targets' offsets from their origin, and the logits of "open"."""
 
     def dense(name: str, x: Array) -> Array:
         return x @ weights[f"{name}.matrix"] + weights[f"{name}.bias"]
@@ -102,6 +108,6 @@ def forward(xp: ModuleType, weights: Weights, inputs: Inputs, grippers: int) -> 
 
     hidden = activate(dense("decode1", xp.concatenate([normalise(tokens[:, 0]), robot], axis=1)))
     hidden = hidden + activate(dense("decode2", hidden))
-    joints = len(weights["step_rad"])
-    chunk = dense("chunk", hidden).reshape(batch, -1, joints + grippers)
-    return xp.cumsum(chunk[..., :joints], axis=1) * weights["step_rad"], chunk[..., joints:]
+    targets = len(weights[_STEP])
+    chunk = dense("chunk", hidden).reshape(batch, -1, targets + grippers)
+    return xp.cumsum(chunk[..., :targets], axis=1) * weights[_STEP], chunk[..., targets:]

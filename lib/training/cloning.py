@@ -1,7 +1,7 @@
 """Fitting the chunk network to demonstrations."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import jax
 import jax.numpy as jnp
@@ -14,21 +14,10 @@ from lib.policies.chunk_policy import Card, ChunkPolicy
 from lib.policies.network import Array, Weights
 from lib.training.dataset import Dataset, Targets, assemble, cut
 from lib.training.demonstrations import Demonstration
+from lib.training.recipes import Recipe
 
 _GRIPPER_WEIGHT = 0.5
 _LATE_WEIGHT = 0.15  # of the steps that a reviewer sees but that never run
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    updates: int
-    batch_size: int = 256
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.05
-    chunk_steps: int = 50
-    exact_steps: int = 15  # the most of a chunk that is ever run
-    run_steps: int = 10  # run from each chunk when the policy is alone
-    seed: int = 0
 
 
 def clone(
@@ -37,11 +26,13 @@ def clone(
     """A policy that imitates the successful demonstrations, and the loss at each update."""
     data, vocabulary = assemble(demonstrations)
     rng = np.random.default_rng(recipe.seed)
-    step_rad = np.concatenate([np.diff(shown.joints_rad, axis=0) for shown in demonstrations]).std(axis=0)
-    scales = network.scale_weights(data.robot, data.objects[data.present[data.episode]], step_rad + 1e-4)
+    usual_step = (
+        np.concatenate([np.diff(shown.origins, axis=0) for shown in demonstrations]).std(axis=0) + 1e-4
+    )
+    scales = network.scale_weights(data.robot, data.objects[data.present[data.episode]], usual_step)
     chunk_shape = (recipe.chunk_steps, data.actions.shape[1])
     sizes = data.robot.shape[-1], data.objects.shape[-1], len(vocabulary.terms)
-    weights = network.initial_weights(*sizes, chunk_shape, rng)
+    weights = network.initial_weights(*sizes, chunk_shape, rng, recipe.decoder_width)
     schedule = optax.warmup_cosine_decay_schedule(
         0, recipe.learning_rate, recipe.updates // 20, recipe.updates
     )
@@ -51,8 +42,8 @@ def clone(
 
     def loss(weights: Weights, data: Dataset, rows: Array) -> Array:
         inputs, targets = cut(jnp, data, rows, recipe.chunk_steps)
-        offsets_rad, logits = network.forward(jnp, {**weights, **scales}, inputs, targets.grippers.shape[-1])
-        return _chunk_loss(offsets_rad, logits, targets, scales["step_rad"], recipe.exact_steps)
+        offsets, logits = network.forward(jnp, {**weights, **scales}, inputs, targets.grippers.shape[-1])
+        return _chunk_loss(offsets, logits, targets, usual_step, recipe.exact_steps)
 
     @jax.jit
     def update(weights: Weights, state: Array, data: Dataset, rows: Array) -> tuple[Array, Array, Array]:
@@ -72,17 +63,22 @@ def clone(
         "demonstrations": len(data.last_row),
     }
     card = Card(
-        name=name, rate_hz=rate_hz, run_steps=recipe.run_steps, terms=vocabulary.terms, training=training
+        name=name,
+        rate_hz=rate_hz,
+        run_steps=recipe.run_steps,
+        terms=vocabulary.terms,
+        training=training,
+        action_space=demonstrations[0].action_space,
     )
     return ChunkPolicy({**weights, **scales}, card), np.array(jax.device_get(losses))
 
 
 def _chunk_loss(
-    offsets_rad: Array, logits: Array, targets: Targets, step_rad: Array, exact_steps: int
+    offsets: Array, logits: Array, targets: Targets, usual_step: Array, exact_steps: int
 ) -> Array:
     """Absolute error, which picks one of two good ways where squared error would average them."""
-    steps = jnp.arange(1, offsets_rad.shape[1] + 1)
-    joint_error = (jnp.abs(offsets_rad - targets.offsets_rad) / step_rad).mean(-1) / jnp.maximum(steps, 3)
+    steps = jnp.arange(1, offsets.shape[1] + 1)
+    target_error = (jnp.abs(offsets - targets.offsets) / usual_step).mean(-1) / jnp.maximum(steps, 3)
     gripper_error = optax.sigmoid_binary_cross_entropy(logits, targets.grippers).mean(-1)
     weight = targets.valid * jnp.where(steps <= exact_steps, 1, _LATE_WEIGHT)
-    return (weight * (joint_error + _GRIPPER_WEIGHT * gripper_error)).sum() / weight.sum()
+    return (weight * (target_error + _GRIPPER_WEIGHT * gripper_error)).sum() / weight.sum()

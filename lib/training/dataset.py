@@ -13,7 +13,7 @@ from lib.training.demonstrations import Demonstration
 
 
 class Targets(NamedTuple):
-    offsets_rad: Array  # (batch, steps, joints), from the measured joints
+    offsets: Array  # (batch, steps, targets), from the origin
     grippers: Array  # (batch, steps, grippers)
     valid: Array  # (batch, steps): false from the first action that is not to be imitated
 
@@ -23,7 +23,7 @@ class Dataset(NamedTuple):
 
     robot: Array
     objects: Array
-    joints_rad: Array
+    origins: Array
     actions: Array
     exemplary: Array
     episode: Array
@@ -52,7 +52,7 @@ def assemble(demonstrations: Sequence[Demonstration]) -> tuple[Dataset, Vocabula
                 for shown, pad in zip(kept, padding, strict=True)
             ]
         ),
-        joints_rad=np.concatenate([shown.joints_rad for shown in kept]),
+        origins=np.concatenate([shown.origins for shown in kept]),
         actions=np.concatenate([shown.actions for shown in kept]),
         exemplary=exemplary,
         episode=np.repeat(np.arange(len(kept)), lengths),
@@ -81,8 +81,6 @@ def cut(xp: ModuleType, data: Dataset, rows: Array, chunk_steps: int) -> tuple[I
         data.instruction[episode],
     )
     future = xp.minimum(rows[:, None] + xp.arange(chunk_steps), data.last_row[episode][:, None])
-    actions, joints = data.actions[future], data.joints_rad.shape[1]
+    actions, count = data.actions[future], data.origins.shape[1]
     valid = xp.cumsum(~data.exemplary[future], axis=1) == 0
-    return inputs, Targets(
-        actions[..., :joints] - data.joints_rad[rows][:, None], actions[..., joints:], valid
-    )
+    return inputs, Targets(actions[..., :count] - data.origins[rows][:, None], actions[..., count:], valid)

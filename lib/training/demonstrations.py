@@ -29,10 +29,11 @@ class Demonstration:
     seed: int
     success: bool
     instruction: str
+    action_space: str
     labels: list[str]
     robot: np.ndarray
     objects: np.ndarray
-    joints_rad: np.ndarray
+    origins: np.ndarray  # what a chunk is an offset from, in the action space's unit
     actions: np.ndarray
     exemplary: np.ndarray
 
@@ -61,13 +62,14 @@ def _record(suite_name: str, teacher: Teacher, case: tuple[str, int]) -> Demonst
     world = suite.make_world(suite.tasks[name], seed)
     assert isinstance(world, PolicyWorld)
     sensing, teaching = np.random.default_rng([seed, *name.encode()]).spawn(2)
+    space, horizon_steps = suite.action_spaces[0], suite.tasks[name].horizon_steps
     seen: list[dict[str, Any]] = []
     taken: list[tuple[np.ndarray, bool]] = []
-    while world.outcome().end is None and len(seen) < suite.tasks[name].horizon_steps:
+    while world.outcome().end is None and len(seen) < horizon_steps:
         actions, exemplary = teacher(world, teaching)
         motion = world.follow(actions)
         for action in actions:
-            seen.append(world.sense(features.INPUTS, sensing))
+            seen.append(world.sense(features.inputs(space), sensing))
             taken.append((action, exemplary))
             next(motion)
     return Demonstration(
@@ -75,10 +77,11 @@ def _record(suite_name: str, teacher: Teacher, case: tuple[str, int]) -> Demonst
         seed=seed,
         success=world.outcome().success,
         instruction=world.instruction,
+        action_space=space,
         labels=seen[0]["objects"]["labels"],
-        robot=np.array([features.robot_features(observation) for observation in seen]),
+        robot=np.array([features.robot_features(observation, space) for observation in seen]),
         objects=np.array([features.object_features(observation) for observation in seen], np.float16),
-        joints_rad=np.array([observation["joints"] for observation in seen], np.float32),
+        origins=np.array([observation[features.ORIGINS[space]] for observation in seen], np.float32),
         actions=np.array([action for action, _ in taken], np.float32),
         exemplary=np.array([exemplary for _, exemplary in taken]),
     )

@@ -9,9 +9,10 @@ from lib.core.suite import FIRST_TRAINING_SEED
 from lib.policies import network
 from lib.suites.single_arm import SUITE
 from lib.suites.single_arm.teacher import teach
-from lib.training.cloning import Recipe, clone
+from lib.training.cloning import clone
 from lib.training.dataset import assemble, cut
 from lib.training.demonstrations import collect
+from lib.training.recipes import Recipe
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def test_a_demonstrations_actions_replay_to_success(demonstrations):
     shown = demonstrations[0]
     assert shown.seed == FIRST_TRAINING_SEED
     world = SUITE.make_world(SUITE.tasks[shown.task], shown.seed)
-    for action, joints_rad in zip(shown.actions, shown.joints_rad, strict=True):
+    for action, joints_rad in zip(shown.actions, shown.origins, strict=True):
         np.testing.assert_allclose(world.arm.joints_rad, joints_rad, atol=1e-3)
         list(world.follow(action[None]))
     assert world.outcome().success
@@ -34,7 +35,7 @@ def test_chunks_stay_within_their_episode_and_stop_at_a_nudge(demonstrations):
     first, second = demonstrations
     last = len(first.actions) - 1
     _, targets = cut(np, data, np.array([last]), 4)
-    np.testing.assert_allclose(targets.offsets_rad[0], [first.actions[-1, :7] - first.joints_rad[-1]] * 4)
+    np.testing.assert_allclose(targets.offsets[0], [first.actions[-1, :7] - first.origins[-1]] * 4)
     nudge = np.flatnonzero(second.exemplary[:-1] & ~second.exemplary[1:])[0] + 1
     _, targets = cut(np, data, np.array([last + 1 + nudge - 2]), 20)
     assert targets.valid[0].tolist() == [True] * 2 + [False] * 18
@@ -66,7 +67,7 @@ def test_a_clone_predicts_its_teacher_better_than_standing_still(demonstrations)
         if shown.exemplary[step]:
             chunk = policy.propose(world.sense(policy.spec.inputs, rng), shown.instruction)
             errors_rad.append(chunk[4, :7] - shown.actions[step + 4, :7])
-            moves_rad.append(shown.joints_rad[step] - shown.actions[step + 4, :7])
+            moves_rad.append(shown.origins[step] - shown.actions[step + 4, :7])
         list(world.follow(shown.actions[step : step + 5]))
     assert np.abs(errors_rad).mean() < 0.4 * np.abs(moves_rad).mean()
 

@@ -1,8 +1,12 @@
 """Meta-World's 50 tasks on a Sawyer arm, judged by its own success flags."""
 
-from lib.core.suite import Suite
+from functools import partial
+
+from lib.core.suite import Review, Suite
+from lib.policies import shipped
+from lib.sim.interfaces import MAX_ACCEPT_STEPS
 from lib.suites.metaworld import install  # noqa: F401  (first, so that a missing install is explained)
-from lib.suites.metaworld.control import ACTION_SPACES, CONTROL_HZ, POSITION, STEP_M
+from lib.suites.metaworld.control import ACTION_SPACES, CONTROL_HZ, EDIT, POSITION, STEP_M
 from lib.suites.metaworld.reference import reference
 from lib.suites.metaworld.tasks import TASKS
 from lib.suites.metaworld.world import POLICY_INPUTS, MetaWorld
@@ -17,7 +21,8 @@ the hand trails by several steps; to arrive, give a null position for 10 steps. 
 command a position beyond the contact.
 The gripper command sets an effort: 0 closes hard, 1 opens, and 0.5 lets the fingers drift. They take about \
 20 steps to close or open; a gripper that stays above 0 when commanded 0 is holding something.
-Where a task names the marker, that is the purple ball. It is only drawn, and nothing touches it.
+Where a task names the marker, that is the purple ball. It is only drawn, and nothing touches it. The \
+ring around it shows even where something hides the ball.
 The task is complete at the first step at which its rule holds; nothing need be released.
 Cameras: "left" and "right" are fixed on those sides of the robot. "wrist" rides beside the gripper."""
 
@@ -35,9 +40,11 @@ SUITE = Suite(
     },
     cameras=MetaWorld.cameras,
     image_size_px=MetaWorld.image_size_px,
-    conditions=("direct",),
-    interfaces={"direct": (POSITION,)},
+    conditions=("direct", "hybrid", "policy"),
+    interfaces={"direct": (POSITION,), "hybrid": (POSITION,)},
     reference=reference,
+    review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
+    policies={"metaworld": partial(shipped, "metaworld")},
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=("objects", "state"),

@@ -10,7 +10,7 @@ import numpy as np
 from lib.core.errors import EpisodeError, choose
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
-from lib.core.world import Motion, Path, PolicyWorld, State
+from lib.core.world import Motion, Path, PolicyWorld, Sample, State
 from lib.sim.interfaces import DECIMALS, rounded
 from lib.sim.render import Marker
 from lib.suites.gym import MujocoWorld, View
@@ -45,12 +45,23 @@ def seeded_env(env_id: str, seed: int) -> Any:
     return env
 
 
+def stop_thermos(env: Any) -> None:
+    """After a reset, leave the stick tasks as they are on the MuJoCo that Meta-World declares.
+
+    On ours the hand strikes the thermos on its way to its start. The reset puts the thermos back but keeps
+    its speed along x, and it would slide to the goal by itself.
+    """
+    if env.task_name.startswith("SawyerStick"):
+        env.data.qvel[15] = 0
+
+
 class MetaWorld(MujocoWorld, PolicyWorld):
     views: ClassVar[Mapping[str, View]] = VIEWS
     task: MetaWorldTask
 
     def __init__(self, task: MetaWorldTask, seed: int) -> None:
         super().__init__(task, seed)
+        stop_thermos(self.env)
         self.hand = Hand(self.env)
         self.completion_rules += f" Commanded positions must stay within {self.hand.workspace}."
         self.physics.model.vis.quality.shadowsize = _SHADOW_PX
@@ -96,7 +107,7 @@ class MetaWorld(MujocoWorld, PolicyWorld):
         return self.follow(self.hand.plan_move({"steps": steps}))
 
     def save(self) -> State:
-        """One array, because each costs a checkpoint as much to encode as a tenth of a step."""
+        """One array, because each one has a fixed cost in every checkpoint."""
         parts = (self.physics.save(), self.observation, self.env._prev_obs, [self.end == "success"])
         return {"state": np.concatenate(parts)}
 
@@ -108,6 +119,13 @@ class MetaWorld(MujocoWorld, PolicyWorld):
         physics, self.observation, self.env._prev_obs, (solved,) = np.split(saved, ends)
         self.physics.restore(physics)
         self.end = "success" if solved else None
+
+    def sample(self) -> Sample:
+        hand, names = self.hand, ("x", "y", "z", "gripper")
+        return Sample(
+            state=dict(zip(names, (*hand.position_m, hand.opening(self.observation)), strict=True)),
+            action=dict(zip(names, (*hand.commanded_position_m, hand.commanded_opening), strict=True)),
+        )
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         hand = self.hand

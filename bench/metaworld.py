@@ -1,0 +1,77 @@
+"""Meta-World's experts through our Direct interface and in its own loop, on all 50 tasks."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+import lib
+from bench.reading import Reading
+
+SEEDS = range(10)
+POLICY_SEEDS = range(5)
+PERCENT = "{:.1%}"
+
+
+def own_episode(env_id: str, seed: int) -> tuple[bool, float]:
+    """Success in Meta-World's own loop, and the CPU seconds that went on building the environment."""
+    from metaworld.policies import ENV_POLICY_MAP
+
+    from lib.suites.metaworld.world import seeded_env, stop_thermos
+
+    started_s = time.process_time()
+    env, expert = seeded_env(env_id, seed), ENV_POLICY_MAP[env_id]()
+    building_s = time.process_time() - started_s
+    observation, _ = env.reset()
+    stop_thermos(env)
+    while True:
+        observation, _, _, truncated, info = env.step(expert.get_action(observation))
+        if info["success"] or truncated:
+            return bool(info["success"]), building_s
+
+
+def measure(scratch: Path) -> Iterator[Reading | str]:
+    tasks = lib.get_suite("metaworld").tasks
+    study = {"suite": "metaworld", "progress": False}
+    lib.run(**study, tasks="reach", seeds=0, conditions="direct", out=scratch / "imports")
+    own, direct = [], []
+    own_s = our_s = 0.0
+    # In turns, so that a change in the machine's load falls on both alike.
+    for seed in SEEDS:
+        started_s = time.process_time()
+        own += [(name, *own_episode(task.env_id, seed)) for name, task in tasks.items()]
+        between_s = time.process_time()
+        direct.append(lib.run(**study, seeds=seed, conditions="direct", out=scratch / f"direct-{seed}"))
+        own_s, our_s = own_s + between_s - started_s, our_s + time.process_time() - between_s
+
+    study |= {"seeds": list(POLICY_SEEDS), "workers": 2}
+    learned = lib.run(**study, conditions=["policy", "hybrid"], out=scratch / "learned")
+    idle = lib.run(**study | {"seeds": 0}, conditions="direct", operator="idle", out=scratch / "idle")
+    theirs = pd.DataFrame(own, columns=["task", "success", "building_s"])
+    yield from judge(theirs, pd.concat([*direct, learned, idle], ignore_index=True), own_s, our_s)
+
+
+def judge(own: pd.DataFrame, table: pd.DataFrame, own_s: float, our_s: float) -> Iterator[Reading | str]:
+    lib.require_scored(table)
+    table = table.assign(condition=table["condition"].mask(table["operator"] == "idle", "idle"))
+    both = pd.concat([own.assign(condition="own loop"), table]).astype({"success": float})
+    overall = both.groupby("condition")["success"].mean()
+    by_task = both.pivot_table("success", "task", "condition")[["own loop", "direct", "policy", "hybrid"]]
+    imperfect = by_task[(by_task < 1).any(axis=1)].rename_axis(index=None, columns=None)
+    yield from imperfect.to_string(float_format="{:.0%}".format).splitlines()
+
+    gap = round(100 * abs(overall["direct"] - overall["own loop"]), 9)
+    hybrid, building_s = table[table["condition"] == "hybrid"], own["building_s"].sum()
+    yield Reading("the experts in Meta-World's own loop", overall["own loop"], PERCENT)
+    yield Reading("the experts through Direct", overall["direct"], PERCENT)
+    yield Reading("the gap between them", gap, "{:.1f} points", ("<=", 5))
+    yield Reading("CPU time an episode, Meta-World's own loop", 1000 * own_s / len(own), "{:.0f} ms")
+    yield Reading("CPU time that lib.run adds, with no camera", our_s / own_s - 1, PERCENT, ("<", 0.3))
+    added = (our_s - own_s) / (own_s - building_s)
+    yield Reading("the same, with building the environments left out of both", added, PERCENT)
+    yield Reading("idle", overall["idle"], PERCENT, ("==", 0))
+    yield Reading("the policy alone", overall["policy"], PERCENT)
+    yield Reading("reference Hybrid", overall["hybrid"], PERCENT)
+    share = hybrid["operator_steps"].sum() / hybrid["steps"].sum()
+    yield Reading("reference Hybrid, steps from the operator", share, PERCENT)
