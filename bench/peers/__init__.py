@@ -56,3 +56,7 @@ ROBOSUITE = Peer("lift.py", ("robosuite==1.5.2", "mujoco==3.9.0"))
 INSPECT_ROBOTS = Peer(
     "inspect_agent.py", ("inspect-robots==0.60.0", "inspect-robots-agent==0.28.0", "pillow==13.0.0")
 )
+DETR = Peer(
+    "detr.py",
+    ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "transformers==5.27.1", "pillow==13.0.0"),
+)
