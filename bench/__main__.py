@@ -20,6 +20,7 @@ BENCHMARKS = {
     "faults": "bench.faults",
     "gate": "bench.gate",
     "widgets": "bench.widgets",
+    "recognition": "bench.recognition",
     "navigation": "bench.navigation",
 }
 
