@@ -12,7 +12,7 @@ import numpy as np
 
 from lib.sim.homes import Doorway, Furnishing, Home, visible
 from lib.suites.navigation.floor import Floor
-from lib.suites.navigation.primitives import HEADINGS, Pose
+from lib.suites.navigation.primitives import HEADINGS, WAYS, Pose
 from lib.suites.navigation.space import gaps_m
 
 LANDMARK_SHARE = 0.02  # of the image, at some point of the path
@@ -44,6 +44,7 @@ class Begin:
 class Exit:
     room: str
     turn: str
+    is_lengthwise: bool  # the turn leads along the room, not across it
     side: Side
     number: int  # among the doorways still to come on that side, from 1
     is_only: bool
@@ -140,9 +141,11 @@ def _exit(
         raise Unclear
     _, turn, turned, told = max(options, key=lambda option: option[0])
     glimpse = _best_seen(home, landmarks(home, into), stay[-_LEAST_STAY_POINTS:].tolist())
+    size_m = np.subtract(home.rooms[room].high_m, home.rooms[room].low_m)
     return Exit(
         home.rooms[room].kind,
         turn,
+        bool(abs(WAYS[turned.heading] @ size_m) == size_m.max()),
         *told,
         home.rooms[into].kind,
         _passing(home, room, turned, stay),

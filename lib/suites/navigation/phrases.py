@@ -47,7 +47,7 @@ class _Speaker:
 
     def _exit(self, step: Exit) -> str:
         words = self._one(*_TURNS[step.turn])
-        if self._detailed and step.room == HALLWAY and step.turn != "straight":
+        if self._detailed and step.room == HALLWAY and step.is_lengthwise and step.turn != "straight":
             words += f", {self._one('follow', 'continue along', 'walk down')} the {HALLWAY}"
         if step.passing and (self._detailed or self._rng.random() < _BRIEF_LANDMARK_ODDS):
             landmark, side = step.passing

@@ -71,6 +71,9 @@ def doorways(home, sentence, room, at, facing, story):
         return others
     opening = re.split(r",| and ", sentence)[0]
     facing *= next((turn for word, turn in TURNS.items() if word in opening), 1)
+    size_m = complex(*home.rooms[room].high_m) - complex(*home.rooms[room].low_m)
+    if re.search(r"(follow|along|down) the hallway", sentence) and abs((size_m / facing).real) < 3:
+        return []
     if passed := re.search(r", (?:pass|go past|walk by) the (.*) on your (left|right),", sentence):
         pieces = named(home, room, passed[1])
         if not any(((middle(each) - at) / facing / TURNS[passed[2]]).real > 0 for each in pieces):
