@@ -1,4 +1,8 @@
-"""What every registered task must do. A check runs wherever the suite declares what it needs."""
+"""What every registered task must do.
+
+A new suite gets the general checks by being registered. Those that measure a body in MuJoCo run where
+they fit; the others' conventions are measured in their own folders.
+"""
 
 import json
 import subprocess
@@ -17,20 +21,23 @@ from lib.record.arrays import fingerprint
 from lib.suites import MODULES, get_suite
 
 SEED = 41
-SUITES = [get_suite(name) for name in MODULES]
+# Someone else's benchmark: its scenes are as its authors left them, and CI runs a few of its tasks.
+OUTSIDE = {"metaworld": ("reach", "pick_place", "door_open", "stick_pull", "soccer")}
 SETUPS = [
-    Setup(suite=suite, task=task, seed=SEED, condition="direct")
-    for suite in SUITES
-    for task in suite.tasks.values()
+    Setup(suite=suite, task=suite.tasks[name], seed=SEED, condition="direct")
+    for suite in map(get_suite, MODULES)
+    for name in OUTSIDE.get(suite.name, suite.tasks)
+]
+ARMS = [
+    each
+    for each in SETUPS
+    if each.suite.name not in OUTSIDE
+    and {"position", "gripper"} <= {field.name for field in each.interface.fields}
 ]
 
 
 def every(setups):
     return pytest.mark.parametrize("setup", setups, ids=lambda each: f"{each.suite.name}-{each.task.name}")
-
-
-def with_field(name):
-    return every([each for each in SETUPS if name in [field.name for field in each.interface.fields]])
 
 
 def start(setup):
@@ -71,17 +78,24 @@ def test_the_seed_alone_fixes_the_start(setup, starts_elsewhere):
 
 
 @every(SETUPS)
-def test_the_scene_is_at_rest_and_unsolved(setup):
+def test_holding_still_solves_nothing(setup):
+    episode = Episode(setup)
+    for _ in range(5):
+        act(episode)
+    assert not episode.world.outcome().success
+    assert episode.progress.end is None
+
+
+@every(ARMS)
+def test_the_scene_is_at_rest(setup):
     episode = Episode(setup)
     before = episode.world.physics.data.xpos.copy()
     for _ in range(5):
         act(episode)
     assert np.abs(episode.world.physics.data.xpos - before).max() < 1e-3
-    assert not episode.world.outcome().success
-    assert episode.progress.end is None
 
 
-@with_field("position")
+@every(ARMS)
 def test_commanding_the_observed_pose_moves_nothing(setup):
     episode = Episode(setup)
     seen = episode.packet().observation
@@ -94,7 +108,7 @@ def test_commanding_the_observed_pose_moves_nothing(setup):
     assert np.abs(episode.world.physics.data.xpos - before).max() < 2e-3
 
 
-@with_field("gripper")
+@every(ARMS)
 def test_open_widens_the_fingers(setup):
     episode = Episode(setup)
     data, model = episode.world.physics.data, episode.world.physics.model
@@ -109,7 +123,7 @@ def test_open_widens_the_fingers(setup):
     assert span_m(0) + 0.05 < span_m(1)
 
 
-@with_field("gripper")
+@every(ARMS)
 def test_a_null_gripper_keeps_carrying(setup):
     episode = Episode(setup)
     while not ((held := episode.world.truth().hand.held) and held.bottom_m > 0.02):
@@ -124,14 +138,18 @@ def test_a_null_gripper_keeps_carrying(setup):
 @every(SETUPS)
 def test_images_are_upright_and_not_blank(setup):
     world = Episode(setup).world
-    data, model = world.physics.data, world.physics.model
     for name in setup.suite.cameras:
         image, camera = world.render(name), world.camera(name)
         assert image.shape == (*setup.suite.image_size_px[::-1], 3)
-        assert max(image.shape) <= 480
+        assert max(image.shape) <= 480 or image.shape[:2] == (384, 512), "the protocol's two sizes"
         assert image.std() > 10
         assert camera.moves or camera.axes[1, 2] < 0, "down in the image is down in the world"
-    # Taking an object away changes the pixels that the calibration gives for it, not their mirror image.
+
+
+@every(ARMS)
+def test_an_object_is_where_the_calibration_says_and_not_at_its_mirror_image(setup):
+    world = Episode(setup).world
+    data, model = world.physics.data, world.physics.model
     name = setup.suite.cameras[0]
     camera, before = world.camera(name), world.render(name).astype(int)
     joint = next(joint for joint in range(model.njnt) if int(model.jnt_type[joint]) == 0)
@@ -152,7 +170,7 @@ def test_no_hidden_truth_is_in_a_packet(setup):
         packet = episode.packet()
         assert packet.observation.keys() == setup.suite.fields.keys()
         task = packet.briefing.task.replace(episode.world.instruction, "")
-        return packet.briefing.rules + task + scene_text(packet)
+        return packet.briefing.rules + task.replace(episode.world.completion_rules, "") + scene_text(packet)
 
     assert text(SEED) == text(SEED + 1)
 
@@ -162,5 +180,6 @@ def test_a_restored_state_continues_identically(setup):
     episode = Episode(setup)
     events = [follow_reference(episode) for _ in range(14) if not episode.progress.end]
     fresh = Episode(setup)
-    fresh.restore(events[-5])
-    assert [fresh.replay(event) for event in events[-4:]] == events[-4:]
+    half = len(events) // 2
+    fresh.restore(events[half - 1])
+    assert [fresh.replay(event) for event in events[half:]] == events[half:]
