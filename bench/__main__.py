@@ -19,9 +19,10 @@ BENCHMARKS = {
     "concurrency": "bench.concurrency",
     "faults": "bench.faults",
     "gate": "bench.gate",
+    "metaworld": "bench.metaworld",
     "widgets": "bench.widgets",
-    "recognition": "bench.recognition",
     "navigation": "bench.navigation",
+    "recognition": "bench.recognition",
 }
 
 

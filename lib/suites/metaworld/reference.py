@@ -16,8 +16,9 @@ _FEWEST_STEPS, _MOST_STEPS = 3, 6
 _CHANGE_OF_MIND = 0.3  # in the expert's action, which runs from -1 to 1
 _DECIMALS = 4  # whole millimetres would lose the experts' last, slow approach
 
+# Chosen on seeds 100-101.
 _REVIEWED_STEPS = 5
-_NEAR_M = 0.01  # a proposal agrees if it ends within this, and half the expert's own move, of the expert
+_NEAR_M = 0.003  # a proposal may end this far from the expert, plus a quarter of the expert's own move
 
 # The experts are proportional controllers that count on being clipped, and warn whenever they are.
 warnings.filterwarnings("ignore", "Constant.s. may be too high", module="metaworld")
@@ -73,7 +74,7 @@ def _fault(world: MetaWorld, action: np.ndarray, rows: list[list[float]]) -> str
     reviewed = [row for row in rows if row[0] <= _REVIEWED_STEPS]
     steps, end_m = int(reviewed[-1][0]), reviewed[-1][1:4]
     *wanted_m, gripper = world.hand.to_target(action, steps)
-    if all((row[8] < 0.5) != (gripper < 0.5) for row in reviewed):
+    if any((row[8] < 0.5) != (gripper < 0.5) for row in reviewed):
         return "opens the fingers" if gripper < 0.5 else "closes the fingers"
-    allowed_m = _NEAR_M + math.dist(wanted_m, world.hand.commanded_position_m) / 2
+    allowed_m = _NEAR_M + math.dist(wanted_m, world.hand.commanded_position_m) / 4
     return "leaves the expert's course" if math.dist(end_m, wanted_m) > allowed_m else ""
