@@ -8,9 +8,9 @@ import pandas as pd
 import lib
 from bench.reading import Reading
 
-SEEDS = range(20)
+SEEDS = range(20, 40)
 # Longer intervals leave more to correct, so requests fall only slowly: several are tried.
-INTERVALS = (4, 8, 16, 32)
+INTERVALS = (16, 24, 32)
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:

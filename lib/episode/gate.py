@@ -10,7 +10,8 @@ from lib.core.packet import Packet
 
 type Rows = Sequence[Sequence[float]]
 
-# Chosen on single_arm's seeds 100-127.
+# Chosen on single_arm's seeds 100-149.
+UNREVIEWED_STEPS = 5  # proposals are free, and a policy that looks often leaves less to correct
 STALL_M, STALL_STEPS = 0.01, 25
 DOUBT_M = 0.12
 EMPTY_OPENING = 0.05

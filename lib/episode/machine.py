@@ -13,7 +13,7 @@ from lib.core.packet import Packet
 from lib.core.policy import PolicySpec, checked_chunk
 from lib.core.world import Motion, PolicyWorld
 from lib.episode import packets, pictures
-from lib.episode.gate import Before
+from lib.episode.gate import UNREVIEWED_STEPS, Before
 from lib.episode.progress import Deliberation, Progress
 from lib.episode.sandbox import Calculation
 from lib.episode.setup import Setup
@@ -73,8 +73,8 @@ class Episode:
             if event["asked"]:
                 return event
         steps = max(1, round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz))
-        if self.setup.review:  # the gate has judged no further than an operator could accept
-            steps = min(steps, self.setup.review.max_accept_steps)
+        if self.setup.review:
+            steps = min(steps, UNREVIEWED_STEPS)
         self.progress.unreviewed_steps += min(steps, len(actions))
         return event | self._run(self._driven.follow(actions[:steps]), "policy")
 

@@ -82,10 +82,10 @@ def test_unreviewed_steps_are_the_policys_and_the_operator_is_told(slider, tmp_p
             return lib.Call("accept", {"execution": "ok", "intent": "aligned", "reason": "", "steps": 15})
 
     table = lib.run(
-        suite="slider", tasks="near", conditions="hybrid", gate=3, operator=(seat := Reviewer()), out=tmp_path
+        suite="slider", tasks="near", conditions="hybrid", gate=5, operator=(seat := Reviewer()), out=tmp_path
     )
     assert table.loc[0, ["gate", "success", "decisions", "operator_steps"]].tolist() == [
-        "every 3",
+        "every 5",
         True,
         4,
         0,
@@ -131,7 +131,7 @@ def test_the_proposal_after_a_rewrite_is_reviewed(slider, tmp_path):
             return lib.Call("rewrite", call | {"instruction": "go back"})
 
     seat = Rewriter()
-    lib.run(suite="slider", tasks="behind", conditions="hybrid", gate=3, operator=seat, out=tmp_path)
+    lib.run(suite="slider", tasks="behind", conditions="hybrid", gate=5, operator=seat, out=tmp_path)
     assert seat.steps[:2] == (20, 20)
 
 

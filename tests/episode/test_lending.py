@@ -145,7 +145,7 @@ def test_a_gate_lets_a_slow_policy_run_no_further_than_it_has_judged(study):
         spec: ClassVar = replace(Creep.spec, rate_hz=5)
 
     (row,) = lib.run(**study | {"conditions": "hybrid"}, policy=Slow(), gate=1000).itertuples()
-    assert (row.decisions, row.segments) == (0, 10)
+    assert (row.decisions, row.segments) == (0, 150 // 5)
 
 
 def test_a_policy_that_cannot_be_sent_to_workers_is_refused_with_the_way_out(study):

@@ -163,18 +163,18 @@ def test_proposals_that_a_gate_let_through_are_no_decisions(review):
     viewer = lib.view(widget.out)
     assert [(moment.decision, moment.step) for moment in viewer.left.moments] == [
         (None, 0),
-        (0, 10),
-        (None, 14),
-        (1, 24),
-        (None, 28),
-        (2, 38),
+        (0, 5),
+        (None, 9),
+        (1, 14),
+        (None, 18),
+        (2, 23),
     ]
     viewer.left.scrubber.value = 2
-    assert "10 steps that nobody reviewed" in words(viewer)
+    assert "5 steps that nobody reviewed" in words(viewer)
     assert "waiting 10" in words(viewer)
     viewer.left.scrubber.value = 3
     assert "review is due" in words(viewer)
     viewer.left.take_over.click()
     send(viewer.desk, "accept", steps=1)
-    assert viewer.desk.seat.packet.status["step"] == 35
+    assert viewer.desk.seat.packet.status["step"] == 20
     assert lib.verify(widget.out).verified.all()
