@@ -178,7 +178,7 @@ def _task_digest(task: Task) -> str:
     """Of its fields, and of the code of a researcher's own functions among them, without its comments."""
     text = re.sub(r" at 0x\w+", "", repr(task))
     for value in vars(task).values():
-        if inspect.isfunction(value) and not value.__module__.startswith("lib."):
+        if inspect.isfunction(value) and not str(value.__module__).startswith("lib."):
             with suppress(OSError, SyntaxError):  # typed at a prompt, or a lambda in mid-line
                 text += ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(value))))
     return digest(text.encode())
