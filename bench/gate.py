@@ -8,7 +8,7 @@ import pandas as pd
 import lib
 from bench.reading import Reading
 
-SEEDS = range(20, 40)
+SEEDS = range(40, 60)
 # Longer intervals leave more to correct, so requests fall only slowly: several are tried.
 INTERVALS = (16, 24, 32)
 
@@ -28,7 +28,7 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     # The stingiest interval that still gets at least the gate's requests.
     rival = fixed[fixed["requests"] >= gated["requests"]].sort_values("requests").iloc[0]
     yield Reading(
-        "requests, gated over ungated", gated["requests"] / ungated["requests"], "{:.2f}", ("<=", 0.5)
+        "requests, gated over ungated", gated["requests"] / ungated["requests"], "{:.3f}", ("<=", 0.5)
     )
     yield Reading("success lost", ungated["success"] - gated["success"], "{:.1f} points", ("<=", 5))
     yield Reading(

@@ -12,6 +12,7 @@ type Rows = Sequence[Sequence[float]]
 
 # Chosen on single_arm's seeds 100-149.
 UNREVIEWED_STEPS = 5  # proposals are free, and a policy that looks often leaves less to correct
+SWITCH_STEPS = 12
 STALL_M, STALL_STEPS = 0.01, 25
 DOUBT_M = 0.12
 EMPTY_OPENING = 0.05
@@ -57,7 +58,7 @@ def _event(packet: Packet, before: Before | None, prefix_steps: int) -> str:
             seen.get(f"{name}_{each}", seen.get(each)) for each in ("gripper", "commanded_gripper")
         )
         is_closed = (rows[0][8] if commanded is None else commanded) < 0.5
-        if any((row[8] < 0.5) != is_closed for row in rows if row[0] <= prefix_steps):
+        if any((row[8] < 0.5) != is_closed for row in rows if row[0] <= SWITCH_STEPS):
             return f"the gripper is about to {'open' if is_closed else 'close'}"
         if opening is not None and opening < EMPTY_OPENING:
             return "the gripper has closed on nothing"

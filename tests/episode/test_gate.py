@@ -12,7 +12,9 @@ from lib.suites.single_arm import SUITE, block_from_turntable
 
 
 def rows(speed_m=0.01, start_m=0.0, closes_at=99):
-    return [[n, start_m + speed_m * n, 0, 0, 1, 0, 0, 0, float(n < closes_at)] for n in (1, 5, 15, 25, 50)]
+    return [
+        [n, start_m + speed_m * n, 0, 0, 1, 0, 0, 0, float(n < closes_at)] for n in (1, 5, 12, 15, 25, 50)
+    ]
 
 
 def packet(proposal, step=0, last_source="policy", cue="", **seen):
@@ -30,8 +32,8 @@ def packet(proposal, step=0, last_source="policy", cue="", **seen):
     ("shown", "reason"),
     [
         (packet(rows(start_m=0.1), 10), ""),
-        (packet(rows(start_m=0.1, closes_at=25), 10), ""),
-        (packet(rows(start_m=0.1, closes_at=15), 10), "about to close"),
+        (packet(rows(start_m=0.1, closes_at=15), 10), ""),
+        (packet(rows(start_m=0.1, closes_at=12), 10), "about to close"),
         (packet(rows(start_m=0.1), 10, commanded_gripper=0, gripper=0.5), "about to open"),
         (packet(rows(start_m=0.1, closes_at=0), 10, commanded_gripper=0, gripper=0.5), ""),
         (packet(rows(start_m=0.1, closes_at=0), 10, commanded_gripper=0, gripper=0.01), "on nothing"),
