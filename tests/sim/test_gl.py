@@ -61,7 +61,7 @@ atexit.register(lambda: print(open("/proc/self/maps").read()))
 """
     output = run(hide_system_drivers).stdout
     assert output.startswith("(16, 16, 3)")
-    loaded = {line.split()[-1] for line in output.splitlines() if "libEGL_mesa" in line}
+    loaded = {line.split(maxsplit=5)[-1] for line in output.splitlines() if "libEGL_mesa" in line}
     assert loaded
     assert all(Path(library).is_relative_to(Path(sys.prefix).resolve()) for library in loaded)
 
