@@ -48,7 +48,7 @@ class ModelOperator:
         checkpoint: Callable[[], None] = lambda: None,
     ) -> None:
         self._endpoint, self._journal, self._ledger, self._checkpoint = endpoint, journal, ledger, checkpoint
-        self._connection = Connection(endpoint.server)
+        self._connection = Connection(endpoint)
         self._pacer = pacer_for(endpoint.server.url, endpoint.model)
         self._conversation, self.tally = Conversation(endpoint, journal.images), Tally()
         self._tiers = {endpoint.service_tier}
@@ -95,7 +95,7 @@ class ModelOperator:
         self._sleep(max(backoff_s, reply.retry_after_s))
 
     def _ask(self, packet: Packet, request: Transcript) -> Reply:
-        endpoint, sent = self._endpoint, self._conversation.sent
+        sent = self._conversation.sent
         size, output_tokens = self._conversation.size_of(request), request.options["max_output_tokens"]
         while wait_s := self._pacer.take(max(size.likely, output_tokens)):
             self._sleep(wait_s)
@@ -111,9 +111,7 @@ class ModelOperator:
             with self._journal.room_for_answer() as append_answer:
                 self._journal.append(event, durable=True)
                 request_id = f"{self._journal.name}/{self.tally.row()['requests']}"
-                reply = self._connection.send(content, request_id, endpoint.timeout_s)
-                if endpoint.portable:
-                    reply.doubt_at(output_tokens)
+                reply = self._connection.send(content, request_id, output_tokens)
                 append_answer(answer := self._as_event(reply))
             self._pacer.learn(reply.headers, paced_at_s)
         finally:

@@ -7,7 +7,7 @@ from functools import cache
 import httpx2
 import openai
 
-from lib.astra.endpoint import Server
+from lib.astra.endpoint import Endpoint, Server
 from lib.astra.replies import Reaction, Reply, read_reply
 
 CONNECT_TIMEOUT_S = 15.0
@@ -19,12 +19,14 @@ LEAST_SECRET_CHARS = 8
 class Connection:
     """Making one refuses a missing key, so do that before anything is reserved."""
 
-    def __init__(self, server: Server) -> None:
-        self._server, self._key = server, server.key() or ""
-        self._client = _client(server, self._key)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._server = endpoint, endpoint.server
+        self._key = self._server.key() or ""
+        self._client = _client(self._server, self._key)
 
-    def send(self, content: bytes, request_id: str, timeout_s: float) -> Reply:
+    def send(self, content: bytes, request_id: str, max_output_tokens: int) -> Reply:
         """The bytes go as they are, so that the record can vouch for them."""
+        timeout_s = self._endpoint.timeout_s
         options: openai.RequestOptions = {
             "headers": {"X-Client-Request-Id": request_id},
             "timeout": httpx2.Timeout(timeout_s, connect=min(timeout_s, CONNECT_TIMEOUT_S)),
@@ -46,6 +48,8 @@ class Connection:
         # The library's timeout is for each read, which a trickle of bytes outlasts.
         if reply.reaction is Reaction.USE and reply.seconds > timeout_s:
             reply.reaction, reply.cause = Reaction.RETRY, f"the answer came after timeout_s={timeout_s:g}"
+        if self._endpoint.portable:
+            reply.doubt_at(max_output_tokens)
         return reply
 
     def _read(self, response: httpx2.Response) -> Reply:

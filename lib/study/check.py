@@ -87,9 +87,7 @@ def check(**keywords: Any) -> Check:
 
 def _ask(endpoint: Endpoint, items: list[wire.Item], result: Check) -> Reply:
     options = wire.options(endpoint, (TOOL, BARRED_TOOL), (TOOL.name,), endpoint.max_output_tokens, "check")
-    reply = Connection(endpoint.server).send(wire.encode(options, items, _disc), "check", endpoint.timeout_s)
-    if endpoint.portable:
-        reply.doubt_at(endpoint.max_output_tokens)
+    reply = Connection(endpoint).send(wire.encode(options, items, _disc), "check", endpoint.max_output_tokens)
     if reply.usage:
         result.usd += endpoint.prices.billed_usd(reply.usage, reply.tier, endpoint.service_tier)
     return reply
