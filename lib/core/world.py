@@ -1,14 +1,14 @@
 """A robot, a scene and a task, as the episode sees them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lib.core.camera import Camera
-from lib.core.errors import UsageError
+from lib.core.errors import UsageError, choose
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 
@@ -112,6 +112,15 @@ class PolicyWorld(World):
     @abstractmethod
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         """The named inputs of a policy. It changes no state."""
+
+    def read_inputs(
+        self, inputs: tuple[str, ...], known: tuple[str, ...], sensors: Mapping[str, Callable[[], Any]]
+    ) -> dict[str, Any]:
+        """For `sense`: each input from its sensor, or else from the camera of that name."""
+        names = {typed: choose("policy input", typed, known) for typed in inputs}
+        return {
+            typed: sensors[name]() if name in sensors else self.render(name) for typed, name in names.items()
+        }
 
     @abstractmethod
     def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import metaworld
 import numpy as np
 
-from lib.core.errors import EpisodeError, choose
+from lib.core.errors import EpisodeError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.world import Motion, Path, PolicyWorld, Sample, State
@@ -137,11 +137,7 @@ class MetaWorld(MujocoWorld, PolicyWorld):
             "objects": self._objects,
             "state": self.observation.copy,
         }
-        names = {name: choose("policy input", name, POLICY_INPUTS) for name in inputs}
-        return {
-            name: sensors[known]() if known in sensors else self.render(known)
-            for name, known in names.items()
-        }
+        return self.read_inputs(inputs, POLICY_INPUTS, sensors)
 
     def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
         return self.hand.adapt(np.asarray(chunk, float), spec)

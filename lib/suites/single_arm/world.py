@@ -128,11 +128,7 @@ class SingleArmWorld(PolicyWorld):
             "end_effector": lambda: np.concatenate([arm.pose.position_m, to_wxyz(arm.pose.rotation)]),
             "objects": lambda: perceive(self._items, noise),
         }
-        names = {name: choose("policy input", name, POLICY_INPUTS) for name in inputs}
-        return {
-            name: sensors[known]() if known in sensors else self.render(known)
-            for name, known in names.items()
-        }
+        return self.read_inputs(inputs, POLICY_INPUTS, sensors)
 
     def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
         return self.arm.adapt(np.asarray(chunk, float), spec)
