@@ -13,7 +13,8 @@ import numpy as np
 from lib.core import typed
 from lib.core.errors import UsageError, choose
 from lib.core.packet import Packet
-from lib.core.suite import Suite
+from lib.core.suite import Review, Suite
+from lib.record.events import Progress
 
 type Rows = Sequence[Sequence[float]]
 
@@ -45,6 +46,21 @@ class Gate:
 
     def __str__(self) -> str:
         return f"every {self.interval:g}" if self.interval else "events"
+
+    def judge(self, packet: Packet, progress: Progress, review: Review, recorded: str | None) -> str:
+        """Return why the operator must review this proposal, or "", and note that in `progress`.
+
+        A replay passes the reason that was `recorded`, in case the gate has changed since.
+        """
+        before = GateMemory(**progress.gate) if progress.gate else None
+        asked = self.reason(packet, before, review.max_accept_steps) if recorded is None else recorded
+        count = before.count + 1 if before else 1
+        progress.gate = vars(GateMemory(progress.step, packet.proposal or {}, count))
+        if asked:
+            ran = f" The policy ran {steps} steps unreviewed." if (steps := progress.unreviewed_steps) else ""
+            progress.result = f"{progress.result}{ran} You are asked because {asked}.".strip()
+            progress.unreviewed_steps = 0
+        return asked
 
     def reason(self, packet: Packet, before: GateMemory | None, prefix_steps: int) -> str:
         """Return why the operator should review this proposal, or "" to run it unreviewed."""

@@ -1,0 +1,64 @@
+"""Answer the aids: the tools that help an operator decide, and move nothing."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from lib.core.errors import Refusal
+from lib.core.packet import Packet
+from lib.episode import packets, pictures
+from lib.episode.arrays import MAX_KEPT, check_saved_rows, unpack
+from lib.episode.sandbox import Calculation
+from lib.episode.stepping import Stepper
+from lib.episode.tools import LOOK_SCALE
+from lib.record.events import CalculationEvent, Computed
+
+
+def use(episode: Stepper, tool: str, arguments: Mapping[str, Any]) -> None:
+    """Carry out the call of an aid, or raise Refusal. The code of a `calculate` is left to be run."""
+    progress, decision = episode.progress, episode.open
+    if tool == "note":
+        progress.note, progress.result = arguments["text"], "Noted."
+    elif tool == "calculate":
+        decision.code, progress.result = arguments["code"], ""
+    else:
+        width_px, height_px = episode.setup.suite.image_size_px
+        if arguments["u"] > width_px or arguments["v"] > height_px:
+            raise Refusal(f"the pixel must lie within the {width_px}x{height_px} image")
+        box = pictures.look_box(width_px, height_px, arguments["u"], arguments["v"])
+        decision.look = (arguments["camera"], box)
+        progress.result = (
+            f"Pixel (a, b) of this close look is pixel "
+            f"({box[0]} + a/{LOOK_SCALE}, {box[1]} + b/{LOOK_SCALE}) of {arguments['camera']}."
+        )
+    decision.aids += 1
+
+
+def calculation(episode: Stepper, packet: Packet, code: str) -> Calculation:
+    """Return an operator's code together with all that it may read, ready to be run in the sandbox."""
+    setup, world = episode.setup, episode.world
+    variables: dict[str, Any] = {"observation": packet.observation, "proposal": packet.proposal}
+    check_rows = None
+    if setup.tables:
+        variables["saved"] = {name: unpack(packed) for name, packed in episode.arrays.items()}
+        check_rows = partial(
+            check_saved_rows, interface=setup.interface, sequences=setup.sequences, world=world
+        )
+    for table in setup.tables:
+        variables |= {name: make().tolist() for name, make in table.given.items()}
+    cameras = packets.calibrations(setup.suite, world)
+    if setup.sequences:
+        variables["cameras"] = {name: camera.describe() for name, camera in cameras.items()}
+    names = episode.progress.names if setup.sequences else None
+    return Calculation(code, variables, cameras, check_rows, names)
+
+
+def keep(episode: Stepper, result: CalculationEvent | Computed) -> None:
+    """Keep the arrays that the operator's code saved, and the names that it defined."""
+    progress = episode.progress
+    episode.open.arrays |= result.arrays
+    kept = [each for each in progress.arrays.items() if each[0] not in result.arrays]
+    kept += [(name, packed) for name, packed in result.arrays.items() if packed["keep"]]
+    progress.arrays = dict(kept[-MAX_KEPT:])
+    if result.names is not None:
+        progress.names = result.names
