@@ -15,6 +15,8 @@ from .footage.project import open_video as open_video
 from .footage.truth import film_household as film_household
 from .guidance.history import revise as revise
 from .guidance.history import versions as versions
+from .perturbations import add_axis as add_axis
+from .perturbations import perturbed as perturbed
 from .record.table import load as load
 from .replay.audit import audit as audit
 from .replay.decisions import decisions as decisions

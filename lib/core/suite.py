@@ -11,6 +11,7 @@ from lib.core.convention import Convention
 from lib.core.errors import UsageError, choose
 from lib.core.interface import Call, Interface
 from lib.core.packet import Packet
+from lib.core.perturbation import NO_PERTURBATION, Axis
 from lib.core.policy import Policy
 from lib.core.sequence import Sequences
 from lib.core.world import World
@@ -146,7 +147,10 @@ class Suite:
     robots: RobotOptions | None = None  # None if only its own robot can do its tasks
     robot: str = ""  # set by `with_robot`: the name of the robot in place of its own
     robot_version: str = ""  # set by `with_robot`: that robot's hash
-    original: "Suite | None" = None  # set by `with_robot`: the suite with its own robot
+    axes: tuple[Axis, ...] = ()  # its own axes of perturbation; one of a shipped axis's name replaces that
+    perturbation: str = NO_PERTURBATION  # set by `lib.perturbed`: an axis and a level, such as "camera:2"
+    perturbation_version: str = ""  # set by `lib.perturbed`: that axis's version
+    original: "Suite | None" = None  # set by both: the suite with its own robot and no perturbation
 
     def with_robot(self, robot: "str | Robot") -> "Suite":
         """Return the suite with the same tasks and another robot: a shipped one by name, or your own.
@@ -154,6 +158,8 @@ class Suite:
         The suite's shipped policies and policy-server conventions are for its own robot, so they are left
         out. Raises UsageError if the suite cannot take this robot.
         """
+        if self.perturbation != NO_PERTURBATION:
+            raise UsageError("Choose a suite's robot first, and then its perturbation.")
         if self.original:
             return self.original.with_robot(robot)
         if self.robots is None:

@@ -33,7 +33,8 @@ def scripts_for(suite: Suite) -> dict[str, Script]:
     A renamed copy of a shipped suite keeps that suite's scripts. A suite's own declarations take precedence.
     """
     scripts: dict[str, Script] = {}
-    world_package = getattr(suite.make_world, "func", suite.make_world).__module__.removeprefix("lib.suites.")
+    make_world = (suite.original or suite).make_world
+    world_package = getattr(make_world, "func", make_world).__module__.removeprefix("lib.suites.")
     name = _MODULES.get(suite.name, world_package.partition(".")[0])
     if name in _MODULES.values():
         module = importlib.import_module(f"lib.experts.{name}")

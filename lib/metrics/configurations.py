@@ -16,6 +16,8 @@ CONFIGURATION = (
     "model",
     "robot",
     "robot_version",
+    "perturbation",
+    "perturbation_version",
     "label",
     "kind",
     "attempt",
@@ -45,10 +47,12 @@ SEES_STATE_MARK = "†"
 
 _APART = ("suite", *CONFIGURATION, "comparable")  # no table pools across these
 _ALWAYS_NAMED = ("condition", "operator", "model", "policy_sees_state")
-_ALWAYS_DETAILED = ("kind", "reused_seed", "robot")
+_ALWAYS_DETAILED = ("kind", "reused_seed", "robot", "perturbation")
 _WORDS = {  # what a name calls a column, where that is not the column's own name
     "label": "",
     "kind": "",
+    "perturbation": "",
+    "perturbation_version": "version",
     "reused_seed": "reused seed",
     "operator_version": "code",
     "prompt_hash": "prompt",
@@ -60,6 +64,8 @@ _WORDS = {  # what a name calls a column, where that is not the column's own nam
 }
 _SHOWN_CHARACTERS = {"operator_version": 8, "prompt_hash": 8, "policy_version": 12}
 _ON = "on"
+# Rows from before these columns existed leave them empty, and pool with rows that have the default.
+_DEFAULTS = {"moves": "single", "perturbation": "none"}
 
 type _Values = Mapping[str, str]
 type _Key = tuple[str, ...]  # an episode's values in the columns `_APART`, so the first is its suite
@@ -71,6 +77,7 @@ _COMPARED_WITHIN: dict[str, Callable[[_Values], object]] = {
     "policy": lambda each: each["condition"] == "direct",
     "policy_version": lambda each: each["policy"],
     "robot_version": lambda each: each["robot"],
+    "perturbation_version": lambda each: each["perturbation"],
     "policy_digest": lambda each: (each["policy"], each["policy_version"]),
     **dict.fromkeys(
         ("operator_version", "server", "api", "context", "effort", "service_tier", "request_options"),
@@ -93,8 +100,7 @@ def configuration_names(table: pd.DataFrame) -> pd.Series:
 
     def texts(column: str) -> list[str]:
         values = list(map(as_text, table[column])) if column in table else [_absent(column)] * len(table)
-        # Rows from before there were sequences have no `moves`, and pool with single moves.
-        return ["" if each == "single" else each for each in values] if column == "moves" else values
+        return ["" if each == _DEFAULTS.get(column) else each for each in values]
 
     keys = list(zip(*map(texts, _APART), strict=True))
     parts = list(zip(keys, _task_versions(keys, texts("task"), texts("task_id")), strict=True))

@@ -28,6 +28,8 @@ from lib.sim import gl
 # Episodes render in turn, so a cache smaller than the number running at once would always miss.
 MAX_CACHED_MODELS = 64
 SHOWN_GROUPS = (0, 1, 2)
+# MuJoCo's camera has y up and looks along -z, so these signs turn its axes into a Camera's, and back.
+TO_MUJOCO_AXES = np.array([[1], [-1], [-1]])
 
 # Up to this size, a model without multisampling is drawn at twice the size and then shrunk. In software
 # that costs no more, smooths edges and shadows, and keeps lettering sharp.
@@ -58,6 +60,7 @@ class _Shot:
     width: int
     height: int
     markers: Sequence[Marker] = ()
+    is_depth: bool = False
 
 
 def render(
@@ -84,6 +87,19 @@ def render_from(
     )
 
 
+def depth(
+    model: mujoco.MjModel, data: mujoco.MjData, camera: str | Camera, width: int, height: int
+) -> np.ndarray:
+    """Return an upright float32 image of distances in m along the line of sight, with inf where nothing is.
+
+    `camera` is the name of one of the model's cameras, or a virtual camera.
+    """
+    aimed = _camera_id(model, camera) if isinstance(camera, str) else camera
+    buffer = _render_thread.draw(model, data, _Shot(aimed, width, height, is_depth=True))[::-1].astype(float)
+    near_m, far_m = (model.stat.extent * each for each in (model.vis.map.znear, model.vis.map.zfar))
+    return np.where(buffer < 1, near_m / (1 - buffer * (1 - near_m / far_m)), np.inf).astype(np.float32)
+
+
 def _picture(model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, shot: _Shot) -> np.ndarray:
     width, height = shot.width, shot.height
     if width < 1 or height < 1:
@@ -102,8 +118,7 @@ def calibration(
     """Return the pinhole calibration, in the world frame, of what `render` draws at this size."""
     camera_id = _camera_id(model, camera_name)
     focal_px = height / 2 / math.tan(math.radians(model.cam_fovy[camera_id]) / 2)
-    # MuJoCo's camera has y up and looks along -z.
-    axes = data.cam_xmat[camera_id].reshape(3, 3).T * [[1], [-1], [-1]]
+    axes = data.cam_xmat[camera_id].reshape(3, 3).T * TO_MUJOCO_AXES
     return Camera(width, height, focal_px, data.cam_xpos[camera_id].copy(), axes, moves)
 
 
@@ -165,8 +180,12 @@ class _ModelResources:
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
         viewport = mujoco.MjrRect(0, 0, width, height)
         mujoco.mjr_render(viewport, self.scene, self.context)
-        bottom_up = np.zeros((height, width, 3), np.uint8)
-        mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
+        if shot.is_depth:
+            bottom_up = np.zeros((height, width), np.float32)
+            mujoco.mjr_readPixels(None, bottom_up, viewport, self.context)
+        else:
+            bottom_up = np.zeros((height, width, 3), np.uint8)
+            mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
         return bottom_up
 
 

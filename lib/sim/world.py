@@ -1,5 +1,8 @@
 """The base of every world that MuJoCo simulates, with its physics and its cameras."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
 from typing import ClassVar
 
 import mujoco
@@ -10,6 +13,7 @@ from lib.core.errors import choose
 from lib.core.world import World, rounded_bytes
 from lib.sim import render
 from lib.sim.physics import Physics
+from lib.sim.rotations import to_wxyz
 
 # The fields of MjModel that say what a scene is. Those that the compiler derives from them are left out.
 _MODEL_FIELDS = (
@@ -35,6 +39,8 @@ class SimWorld(World):
     image_size_px: ClassVar[tuple[int, int]]
 
     physics: Physics
+    # For each virtual camera that has been moved, a shift in m and a rotation, both in its own axes.
+    _camera_offsets: Mapping[str, tuple[np.ndarray, np.ndarray]] = MappingProxyType({})
 
     def virtual_camera(self, name: str) -> Camera | None:
         """Return, in the world frame, a camera that the model does not hold; None for one of the model's."""
@@ -63,19 +69,84 @@ class SimWorld(World):
             rounded_bytes(self.physics.data.qpos, 2),  # coarsely, since it has been through the physics
         ]
 
+    def task_bodies(self) -> list[int]:
+        """Return the ids of the bodies that the task is about, which a perturbation must leave in view.
+
+        By default they are those that move without being driven: objects, and a robot that is free to walk.
+        """
+        model = self.physics.model
+        is_robot = np.isin(model.body_rootid, self.robot_roots())[model.jnt_bodyid]
+        is_free = model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
+        return list(dict.fromkeys(model.jnt_bodyid[is_free | ~is_robot].tolist()))
+
+    def task_places_m(self) -> list[np.ndarray]:
+        """Return the points, in the world frame, that the task is about and that belong to no such body."""
+        return []
+
+    def robot_roots(self) -> list[int]:
+        """Return the id of the topmost body of each tree that has a driven joint."""
+        model = self.physics.model
+        joints = model.actuator_trnid[model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT), 0]
+        return np.unique(model.body_rootid[model.jnt_bodyid[joints]]).tolist()
+
+    def outside_cameras(self) -> list[str]:
+        """Return the names of the cameras that watch the robot, and do not ride on its hand or its head."""
+        return [
+            name
+            for name in self.cameras
+            if name not in self.moving_cameras
+            and (self.virtual_camera(name) or not self.camera_in_world(name).moves)
+        ]
+
+    def move_camera(self, name: str, to: Camera) -> None:
+        """Give a camera the position and axes of `to`, in the world frame. Its calibration follows.
+
+        A camera that moves with something keeps doing so. A virtual camera must stay level.
+        """
+        model, data = self.physics.model, self.physics.data
+        if usual := self.virtual_camera(name):
+            offset = (usual.axes @ (to.position_m - usual.position_m), to.axes @ usual.axes.T)
+            self._camera_offsets = {**self._camera_offsets, name: offset}
+            return
+        camera = model.camera(self.camera_prefix + name)
+        parent = data.body(camera.bodyid[0])
+        parent_axes = parent.xmat.reshape(3, 3)
+        camera.pos = (to.position_m - parent.xpos) @ parent_axes
+        camera.quat = to_wxyz(parent_axes.T @ (to.axes * render.TO_MUJOCO_AXES).T)
+        mujoco.mj_camlight(model, data)
+
+    def as_moved(self, name: str, usual: Camera) -> Camera:
+        """Return a virtual camera, given in any frame, with the offset that `move_camera` gave it."""
+        if name not in self._camera_offsets:
+            return usual
+        shift_m, turn = self._camera_offsets[name]
+        return replace(usual, position_m=usual.position_m + shift_m @ usual.axes, axes=turn @ usual.axes)
+
     def camera_in_world(self, name: str) -> Camera:
         """Return a camera's calibration in the model's world frame."""
-        name, model, data = choose("camera", name, self.cameras), self.physics.model, self.physics.data
-        return self.virtual_camera(name) or render.calibration(
-            model, data, self.camera_prefix + name, *self.image_size_px, name in self.moving_cameras
-        )
+        view, model, data = self._view(name), self.physics.model, self.physics.data
+        if isinstance(view, Camera):
+            return view
+        moves = view.removeprefix(self.camera_prefix) in self.moving_cameras
+        return render.calibration(model, data, view, *self.image_size_px, moves)
 
     def camera(self, name: str) -> Camera:
         return self.camera_in_world(name)
 
     def render(self, camera: str, scale: int = 1) -> np.ndarray:
-        name, model, data = choose("camera", camera, self.cameras), self.physics.model, self.physics.data
-        if virtual := self.virtual_camera(name):
-            return render.render_from(model, data, virtual, scale)
+        view, model, data = self._view(camera), self.physics.model, self.physics.data
+        if isinstance(view, Camera):
+            return render.render_from(model, data, view, scale)
         width_px, height_px = (scale * size for size in self.image_size_px)
-        return render.render(model, data, self.camera_prefix + name, width_px, height_px)
+        return render.render(model, data, view, width_px, height_px)
+
+    def depth(self, camera: str, scale: int = 1) -> np.ndarray:
+        """Return the distance in m along the line of sight at each pixel of `render`; inf for the sky."""
+        width_px, height_px = (scale * size for size in self.image_size_px)
+        return render.depth(self.physics.model, self.physics.data, self._view(camera), width_px, height_px)
+
+    def _view(self, name: str) -> str | Camera:
+        """Return a camera's name in the model, or the camera itself if it is virtual."""
+        name = choose("camera", name, self.cameras)
+        virtual = self.virtual_camera(name)
+        return self.as_moved(name, virtual) if virtual else self.camera_prefix + name

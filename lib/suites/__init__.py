@@ -6,6 +6,7 @@ from typing import Any
 
 from lib.core.errors import UsageError, choose
 from lib.core.suite import Robot, Suite, Task
+from lib.perturbations import perturbed
 
 MODULES = {
     "single_arm": "lib.suites.single_arm",
@@ -106,7 +107,12 @@ def with_robot(suite: Suite, robot: str | Robot | None) -> Suite:
 
 
 def recorded_suite(columns: Mapping[str, Any]) -> Suite:
-    """Return the suite, with its robot, that an episode or a run was recorded on, given its table columns."""
+    """Return the suite of a recorded episode or run, with its robot and perturbation, given its columns."""
+    suite = _with_recorded_robot(columns)
+    return perturbed(suite, columns.get("perturbation"), columns.get("perturbation_version"))
+
+
+def _with_recorded_robot(columns: Mapping[str, Any]) -> Suite:
     suite, name, version = get_suite(columns["suite"]), columns.get("robot"), columns.get("robot_version", "")
     if not name:
         return suite

@@ -82,3 +82,10 @@ class ArmWorld(SimWorld, PolicyWorld):
 
     def outcome(self) -> Outcome:
         return self.judge.outcome()
+
+    def task_bodies(self) -> list[int]:
+        model = self.physics.model
+        bodies = {model.body(body).name: body for body in range(model.nbody)}
+        named = [bodies[name] for goal in self.judge.goals for name in goal.names if name in bodies]
+        shown = np.flatnonzero(model.body_mocapid >= 0).tolist()  # such as the pictures on a screen
+        return list(dict.fromkeys([*named, *shown, *super().task_bodies()]))

@@ -177,7 +177,7 @@ class CourseWorld(G1World):
     def camera(self, name: str) -> Camera:
         if choose("camera", name, self.cameras) == HEAD_CAMERA:
             return self.camera_from(name, np.append(self.body.position_m[:2], 0))
-        return _CHASE
+        return self.as_moved("chase", _CHASE)
 
     def move(self, interface: str, command: Command) -> Motion:
         self._collision = (0.0, "")

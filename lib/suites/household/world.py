@@ -90,8 +90,14 @@ class HouseholdWorld(WholeBodyWorld):
 
     def camera(self, name: str) -> Camera:
         if name == "outside":  # it turns with the robot, so its calibration is sent only once
-            return replace(following_camera(np.zeros(3), _VIEW_M, 0.0, _AIM_M), moves=False)
+            return replace(
+                self.as_moved(name, following_camera(np.zeros(3), _VIEW_M, 0, _AIM_M)), moves=False
+            )
         return self.camera_from(name, self.body.position_m)
+
+    def task_bodies(self) -> list[int]:
+        named = [self.items[each.name].body for each in self.pieces if each.role in ("object", "target")]
+        return [*named, *self.robot_roots()]
 
     def move(self, interface: str, command: Command) -> Motion:
         grips = {name: command[name] for name in ("left_grip", "right_grip") if command.get(name) is not None}

@@ -90,6 +90,13 @@ class KitchenWorld(SimWorld, PolicyWorld):
         self.scene.show()
         return super().render(camera, scale)
 
+    def task_bodies(self) -> list[int]:
+        kinds = {name for goal in self.scene.goals for name in goal.names}
+        return [item.body for item in self.scene.items.values() if {item.name, item.prop.name} & kinds]
+
+    def task_places_m(self) -> list[np.ndarray]:
+        return [self.scene.site(name).position_m for name in (*self.scene.mechanisms, *self.scene.places)]
+
     def move(self, interface: str, command: Command) -> Motion:
         return self.follow(commands.plan(self.controller, command))
 

@@ -57,6 +57,7 @@ def stop_thermos(env: Any) -> None:
 
 class MetaWorld(MujocoWorld, PolicyWorld):
     views: ClassVar[Mapping[str, View]] = VIEWS
+    moving_cameras = ("wrist",)
     task: MetaWorldTask
 
     def __init__(self, task: MetaWorldTask, seed: int) -> None:
@@ -98,6 +99,9 @@ class MetaWorld(MujocoWorld, PolicyWorld):
         """
         goal_m = np.array(self.env._target_pos, float)
         return [Marker(goal_m, _MARKER_RADIUS_M, _MARKER_RGBA)] if self.task.marked else []
+
+    def task_places_m(self) -> list[np.ndarray]:
+        return list(self._objects()["position_m"])
 
     def move(self, interface: str, command: Command) -> Motion:
         return self.follow(self.hand.plan_move(command))
