@@ -13,6 +13,7 @@ from lib.core.errors import UsageError, choose
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion
+from lib.core.snapshot import Snapshot
 from lib.core.trajectory import Trajectory
 
 DONE = "Done."
@@ -139,6 +140,13 @@ class World(ABC):
         They may be hidden ones.
         """
         return {"score": (outcome := self.outcome()).score, **outcome.measures}
+
+    def snapshot(self) -> Snapshot:
+        """Return the goals, objects and hands as they truly are, for `lib.diagnose`, changing no state.
+
+        With the default, which is empty, an episode is diagnosed only by how it ended.
+        """
+        return Snapshot()
 
     @abstractmethod
     def save(self) -> State:

@@ -111,7 +111,7 @@ class Items(Mapping[str, Item]):
         self._geom_body = model.geom_bodyid
         self._weld = model.body_weldid
         self._items = {name: _item(model, data, name, prop) for name, prop in props.items()}
-        self._hands = {hand: _subtrees(model, roots) for hand, roots in (hands or {}).items()}
+        self.hands = {hand: _subtrees(model, roots) for hand, roots in (hands or {}).items()}
         self.movable = [item for item in self._items.values() if item.movable]
         self.starts_m = {item.name: item.position_m.copy() for item in self.movable}
         # For each movable object, the index of the hand that last carried it alone, or -1.
@@ -155,14 +155,14 @@ class Items(Mapping[str, Item]):
     def hands_on(self, name: str) -> list[str]:
         """Return the names of the hands that touch an object."""
         touching = self._bodies_on(self[name])
-        return [hand for hand, bodies in self._hands.items() if not bodies.isdisjoint(touching)]
+        return [hand for hand, bodies in self.hands.items() if not bodies.isdisjoint(touching)]
 
     def is_gripped(self, item: Item) -> bool:
         """Whether the robot presses on an object from two opposite sides."""
         contact = self._data.contact
         bodies = self._geom_body[contact.geom]
         is_item = bodies == item.body
-        is_robot = np.isin(bodies, [body for hand in self._hands.values() for body in hand])
+        is_robot = np.isin(bodies, [body for hand in self.hands.values() for body in hand])
         # A contact's normal points from its first geom to its second.
         inwards = np.vstack(
             [
@@ -170,7 +170,7 @@ class Items(Mapping[str, Item]):
                 -contact.frame[is_item[:, 0] & is_robot[:, 1], :3],
             ]
         )
-        return bool((inwards @ inwards.T < _OPPOSED_COSINE).any())
+        return are_opposed(inwards)
 
     def lift_m(self, name: str) -> float:
         """Return how far a movable object is above where it started."""
@@ -183,17 +183,22 @@ class Items(Mapping[str, Item]):
         """
         for index, item in enumerate(self.movable):
             if self.lift_m(item.name) > _CARRIED_M and len(hands := self.hands_on(item.name)) == 1:
-                self.carriers[index] = list(self._hands).index(hands[0])
+                self.carriers[index] = list(self.hands).index(hands[0])
 
     def carrier(self, name: str) -> str | None:
         """Return the hand that `update_carriers` last found carrying an object, or None."""
         index = self.carriers[self.movable.index(self[name])]
-        return None if index < 0 else list(self._hands)[index]
+        return None if index < 0 else list(self.hands)[index]
 
     def _bodies_on(self, item: Item) -> list[int]:
         pairs = self._geom_body[self._data.contact.geom]
         bodies: list[int] = pairs[:, ::-1][pairs == item.body].tolist()
         return bodies
+
+
+def are_opposed(normals: np.ndarray) -> bool:
+    """Whether two of these contact normals, one in each row, press from opposite sides."""
+    return bool((normals @ normals.T < _OPPOSED_COSINE).any())
 
 
 def _subtrees(model: mujoco.MjModel, roots: Collection[str]) -> set[int]:

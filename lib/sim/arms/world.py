@@ -1,5 +1,6 @@
 """The base of every world whose robot is one arm or a pair of arms."""
 
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import COMMAND, Step, StepMotion
+from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import Motion, Outcome, PolicyWorld
 from lib.sim.arms import steps as arm_steps
 from lib.sim.arms.arm import Arm
 from lib.sim.arms.pair import Pair
-from lib.sim.goals import Judge
+from lib.sim.goals import Judge, ObjectJudge
+from lib.sim.snapshots import SceneReader
 from lib.sim.world import SimWorld
 
 
@@ -89,3 +92,26 @@ class ArmWorld(SimWorld, PolicyWorld):
         named = [bodies[name] for goal in self.judge.goals for name in goal.names if name in bodies]
         shown = np.flatnonzero(model.body_mocapid >= 0).tolist()  # such as the pictures on a screen
         return list(dict.fromkeys([*named, *shown, *super().task_bodies()]))
+
+    def snapshot(self) -> Snapshot:
+        return self.scene_reader.snapshot(self.hands_now())
+
+    def hands_now(self) -> dict[str, Hand]:
+        """Return where each hand is and where it was told to be, without its contacts."""
+        return {
+            prefix.removesuffix("_") or "arm": Hand(
+                position_m=arm.pose.position_m.copy(),
+                commanded_m=arm.commanded_pose.position_m.copy(),
+                commanded_opening=arm.commanded_opening,
+            )
+            for prefix, arm in self._arms_by_prefix.items()
+        }
+
+    @cached_property
+    def scene_reader(self) -> SceneReader:
+        """The source of snapshots. Its objects must name the hands "arm", or "left" and "right".
+
+        A world with doors or drawers, or whose judge is not an `ObjectJudge`, overrides it.
+        """
+        assert isinstance(self.judge, ObjectJudge)
+        return SceneReader(self.physics, self.judge, self.judge.items)

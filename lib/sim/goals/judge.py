@@ -1,8 +1,10 @@
 """The base classes of every goal and of every judge that is made of goals."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import ClassVar
 
+from lib.core.snapshot import Zone
 from lib.core.world import Outcome
 from lib.sim.objects import Item, Items
 
@@ -12,6 +14,8 @@ FALLEN_Z_M = -0.1  # an object whose centre is this far below a table top has fa
 
 class Goal[State](ABC):
     """One condition that a task asks for. `State` is what it reads, which is usually the scene's `Items`."""
+
+    forbids: ClassVar[bool] = False  # it says only where an object must not be put
 
     @abstractmethod
     def holds(self, state: State) -> bool:
@@ -30,12 +34,24 @@ class Goal[State](ABC):
         """Return the sentences that tell the operator how this kind of goal is judged."""
         return ()
 
+    def to_move(self, state: State) -> tuple[str, ...]:
+        """Return the names of the things that may be moved to meet the goal. Only diagnosis reads it."""
+        return self.names[:1]
+
+    def target(self, state: State) -> Zone | None:
+        """Return where the centre of such a thing has to go, if to one place. Only diagnosis reads it."""
+        return None
+
 
 class Judge[State](ABC):
     """Decides an episode's outcome from its goals. Success is to stay complete for `hold_steps` in a row.
 
     A suite's subclass adds what else completion needs, the physical failures, and any partial score.
     """
+
+    # Objects that no goal asks for, but that the task needs handled, such as tools and covers. Diagnosis
+    # does not count picking one up as a mistake.
+    may_handle: Collection[str] = ()
 
     def __init__(self, goals: Sequence[Goal[State]], hold_steps: int) -> None:
         self.goals = goals
@@ -52,6 +68,10 @@ class Judge[State](ABC):
         """The rules of all the goals, for the operator, with each sentence given once."""
         state = self.state
         return " ".join(dict.fromkeys(rule for goal in self.goals for rule in goal.rules(state)))
+
+    def goals_now(self) -> Sequence[Goal[State]]:
+        """Return the goals as they stand now. A task whose goals change over time overrides it."""
+        return self.goals
 
     def goals_met(self) -> list[bool]:
         """Return whether each goal holds now."""

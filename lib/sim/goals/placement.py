@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from lib.core.errors import UsageError
+from lib.core.snapshot import Zone
 from lib.sim.goals.judge import Goal
 from lib.sim.objects import Item, Items, check_names
 from lib.sim.props import Prop
@@ -49,6 +50,9 @@ class Inside(ObjectGoal):
     def holds(self, items: Items) -> bool:
         return is_inside(items[self.item], items[self.container])
 
+    def target(self, items: Items) -> Zone:
+        return room_on(items[self.container], items[self.item])
+
 
 @dataclass(frozen=True)
 class Outside(ObjectGoal):
@@ -57,6 +61,7 @@ class Outside(ObjectGoal):
     container: str
 
     rule = "Nothing else may be left in the container."
+    forbids = True
 
     def describe(self) -> str:
         return f"{self.item} is not in {self.container}"
@@ -78,6 +83,9 @@ class OnTop(ObjectGoal):
 
     def holds(self, items: Items) -> bool:
         return rests_on(items[self.item], items[self.support], items)
+
+    def target(self, items: Items) -> Zone:
+        return room_on(items[self.support], items[self.item])
 
 
 @dataclass(frozen=True)
@@ -135,6 +143,9 @@ class Across(OnTop):
             and all(items.meet(item, end) for end in ends)
         )
 
+    def target(self, items: Items) -> Zone:
+        return Zone((items[self.support].position_m + items[self.second_support].position_m) / 2)
+
 
 @dataclass(frozen=True)
 class Upright(ObjectGoal):
@@ -175,6 +186,18 @@ def rests_on(item: Item, support: Item, items: Items) -> bool:
         return False
     below_m = np.array([*item.position_m[:2], support.position_m[2]])
     return bool(support.distance_m(below_m) == 0) and items.meet(item, support)
+
+
+def room_on(holder: Item, item: Item) -> Zone:
+    """Return where an object's centre can be with all of it over a support, or within a container's walls.
+
+    It is the holder's middle if the object is as wide as the holder.
+    """
+    cavity = holder.prop.cavity
+    half_size_m = np.array((*cavity.half_size_m, 0.0) if cavity else holder.prop.half_size_m)
+    room_m = np.maximum(half_size_m - item.radius_m, 0)
+    is_round = cavity.is_round if cavity else holder.is_round
+    return Zone(holder.position_m.copy(), room_m, holder.rotation.copy(), is_round)
 
 
 def with_exclusions(goals: Sequence[ObjectGoal], items: Items) -> tuple[ObjectGoal, ...]:

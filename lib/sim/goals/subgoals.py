@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lib.core.declaration import format_numbers
+from lib.core.snapshot import Zone
 from lib.sim.goals.judge import Goal
-from lib.sim.goals.placement import Inside
+from lib.sim.goals.placement import Inside, room_on
 from lib.sim.objects import Item, Items
 from lib.sim.rotations import from_wxyz, length, tilt_rad
 from lib.sim.solids import Vector
@@ -24,6 +25,7 @@ class Condition(Goal[Items]):
     words: str
     objects: tuple[str, ...]
     test: Callable[[Items], bool] = field(repr=False)
+    where: Callable[[Items], Zone | None] | None = field(default=None, repr=False)  # see `Goal.target`
 
     def holds(self, items: Items) -> bool:
         return bool(self.test(items))
@@ -34,6 +36,12 @@ class Condition(Goal[Items]):
     @property
     def names(self) -> tuple[str, ...]:
         return self.objects
+
+    def to_move(self, items: Items) -> tuple[str, ...]:
+        return self.objects
+
+    def target(self, items: Items) -> Zone | None:
+        return self.where(items) if self.where else None
 
 
 def both(*goals: Goal[Items]) -> Condition:
@@ -117,7 +125,8 @@ def near(
         f"{name} is within {format_numbers(across_m)} m across and {format_numbers(height_m)} m in height of "
         f"{format_numbers(point_m)} m on {other or 'the table'}"
     )
-    return Condition(words, (name, other) if other else (name,), test)
+    names = (name, other) if other else (name,)
+    return Condition(words, names, test, lambda items: Zone(locate(items, other, point_m)))
 
 
 def within(name: str, other: str, centre_m: Vector, half_size_m: Vector) -> Condition:
@@ -128,14 +137,17 @@ def within(name: str, other: str, centre_m: Vector, half_size_m: Vector) -> Cond
         return bool((np.abs(offset_m) <= half_size_m).all())
 
     words = f"{name} is within {format_numbers(half_size_m)} m of {format_numbers(centre_m)} m on {other}"
-    return Condition(words, (name, other), test)
+    return Condition(words, (name, other), test, lambda items: Zone(locate(items, other, centre_m)))
 
 
 def over(name: str, container: str) -> Condition:
     """Return the goal that the object is above the container's floor, at any height."""
     words = f"{name} is over the floor of {container}"
     return Condition(
-        words, (name, container), lambda items: bool(_over(items[name].position_m, items[container]))
+        words,
+        (name, container),
+        lambda items: bool(_over(items[name].position_m, items[container])),
+        lambda items: room_on(items[container], items[name]),
     )
 
 
@@ -191,10 +203,17 @@ def locate(items: Items, frame: str | None, point_m: Vector) -> np.ndarray:
 
 
 def _combine(goals: Sequence[Goal[Items]], word: str, reduce: Callable[[Iterable[bool]], bool]) -> Condition:
+    def where(items: Items) -> Zone | None:
+        """Return the target of the part whose object is nearest to it."""
+        targets = [(zone, items[goal.names[0]].position_m) for goal in goals if (zone := goal.target(items))]
+        nearest = min(targets, key=lambda each: length(each[0].centre_m - each[1]), default=None)
+        return nearest[0] if nearest else None
+
     return Condition(
         f" {word} ".join(f"({goal.describe()})" for goal in goals),
         tuple(dict.fromkeys(name for goal in goals for name in goal.names)),
         lambda items: reduce(goal.holds(items) for goal in goals),
+        where,
     )
 
 
