@@ -15,7 +15,7 @@ from pydantic import Field, TypeAdapter
 
 from lib.astra.endpoint import Endpoint
 from lib.core.errors import Halt
-from lib.record.folder import other_attempts
+from lib.record.folder import cap_folder, run_folders
 from lib.record.journal import Journal
 from lib.record.rows import committed_usd, read_row
 from lib.record.storage import write_atomically
@@ -50,8 +50,8 @@ _BOOK = TypeAdapter(_Book)
 class Ledger:
     """What a run folder has spent, with one account for each episode.
 
-    An episode posts the total of its own journal, so a crash never counts anything twice. The attempts of a
-    schedule have a ledger each and share one cap.
+    An episode posts the total of its own journal, so a crash never counts anything twice. The cells of a
+    sweep, like the attempts of a schedule, have a ledger each and share one cap.
     """
 
     folder: Path
@@ -82,11 +82,14 @@ class Ledger:
         if not usd:
             return True
         with self._writing() as book:
-            left_usd = self.max_usd - book.committed_usd - sum(self._other_attempts_usd().values())
+            books = [book, *self._other_books()]
+            left_usd = self.max_usd - sum(each.committed_usd for each in books)
             if usd <= left_usd:
                 book.holds[account] = (usd, time.time() + for_s)
                 return True
-            left_usd += sum(held for held, until in book.holds.values() if until > time.time())
+            left_usd += sum(
+                held for each in books for held, until in each.holds.values() if until > time.time()
+            )
             if usd <= left_usd:
                 return False
         raise Halt(
@@ -105,8 +108,9 @@ class Ledger:
         )
 
     def spent(self) -> dict[str, float]:
-        """Return the dollars spent by each episode, and by each other attempt of the same schedule."""
-        return self._read().spent_usd | self._other_attempts_usd()
+        """Return the dollars spent by each episode of all the run folders that share the cap."""
+        books = [self._read(), *self._other_books()]
+        return {account: usd for book in books for account, usd in book.spent_usd.items()}
 
     def committed_usd(self) -> float:
         """Return this folder's spending in dollars, counting unanswered requests at their reserved cost."""
@@ -120,8 +124,10 @@ class Ledger:
     def _path(self) -> Path:
         return self.folder / "ledger.json"
 
-    def _other_attempts_usd(self) -> dict[str, float]:
-        return {each.path.name: Ledger(each.path, 0).committed_usd() for each in other_attempts(self.folder)}
+    def _other_books(self) -> list[_Book]:
+        """Read the ledgers of the other run folders that share the cap."""
+        paths = (each.path for each in run_folders(cap_folder(self.folder)))
+        return [Ledger(path, 0)._read() for path in paths if path != self.folder]
 
     def _read(self) -> _Book:
         """Read ledger.json. If it is damaged, add it up again from the journals."""
@@ -142,7 +148,7 @@ class Ledger:
 
     @contextmanager
     def _writing(self) -> Iterator[_Book]:
-        with _IN_PROCESS, FileLock(self.folder / "working" / "ledger.lock"):
+        with _IN_PROCESS, FileLock(cap_folder(self.folder) / "working" / "ledger.lock"):
             stored = self._read_file()
             if not stored and self._path.exists():
                 _log.warning("%s was damaged, and was rebuilt from the episodes in the folder.", self._path)

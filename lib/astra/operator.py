@@ -128,7 +128,7 @@ class ModelOperator:
         if attempt == MAX_ATTEMPTS[reply.reaction]:
             raise Halt("error", f"gave up after {attempt} attempts: {reply.cause}")
         if attempt == ANNOUNCED_ATTEMPT:
-            _log.warning("%s is still trying after %d attempts: %s", self._journal.name, attempt, reply.cause)
+            _log.warning("%s is still trying after %d attempts: %s", self._journal.key, attempt, reply.cause)
         backoff_s = min(FIRST_BACKOFF_S * 2 ** (attempt - 1), LONGEST_BACKOFF_S) * random.uniform(1, 1.5)
         if reply.reaction is Reaction.SLOW_DOWN:
             self._pacer.pause(reply.retry_after_s)
@@ -163,7 +163,7 @@ class ModelOperator:
             )
             with self._journal.room_for_answer() as append_answer:
                 self._journal.append(event, durable=True)
-                request_id = f"{self._journal.name}/{self.tally.row()['requests']}"
+                request_id = f"{self._journal.key}/{self.tally.row()['requests']}"
                 reply = self._connection.send(request.options, content, request_id)
                 self._reconsider(reply, limit)
                 append_answer(recorded := self._as_event(reply))

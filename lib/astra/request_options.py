@@ -83,6 +83,15 @@ def merged(options: Json, extra: Mapping[str, Any]) -> Json:
     return result
 
 
+def for_repeat(options: Mapping[str, Any], repeat: int) -> Json:
+    """Add the repeat's number to any `seed` in the options, so that repeats do not sample alike."""
+    result = {
+        name: for_repeat(value, repeat) if isinstance(value, dict) else value
+        for name, value in options.items()
+    }
+    return result | ({"seed": result["seed"] + repeat} if type(result.get("seed")) is int else {})
+
+
 def _paths(value: object, parents: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     if isinstance(value, dict):
         for name, inner in value.items():

@@ -54,9 +54,12 @@ class Connection:
         """Send `content` byte for byte, and return within `timeout_s`. The reply never contains the key."""
         download, sent_at_s, timeout_s = _Download(), time.monotonic(), self._endpoint.timeout_s
 
+        # Two repeats of a case can send the same bytes, and a gateway must not answer both from its store.
+        headers = {"X-Client-Request-Id": request_id, "Cache-Control": "no-cache, no-store"}
+
         def fetch() -> None:
             try:
-                download.response = self._post(options, content, {"X-Client-Request-Id": request_id})
+                download.response = self._post(options, content, headers)
                 with closing(download.response):
                     for chunk in download.response.iter_bytes():
                         download.chunks.append(chunk)

@@ -53,7 +53,8 @@ def isolated_policy(policy: Policy | None, setup: Setup, rollout: int = 0) -> It
     if not getattr(policy, "thread_safe", False):
         lock = _LOCKS.setdefault((spec.name, spec.version), threading.Lock())
     with lock:
-        instance = for_episode(episode_seed(setup, rollout)) if for_episode else _copy_plain_data(policy)
+        seed, is_first = episode_seed(setup, rollout), not (rollout or setup.repeat)
+        instance = for_episode(seed) if for_episode else _copy_plain_data(policy, None if is_first else seed)
     if not callable(getattr(instance, "propose", None)):
         raise UsageError(
             f"for_episode must return an object with propose(...); got {type(instance).__name__}."
@@ -66,13 +67,16 @@ def isolated_policy(policy: Policy | None, setup: Setup, rollout: int = 0) -> It
 
 
 def episode_seed(setup: Setup, rollout: int) -> int:
-    """Return the 32-bit seed for `for_episode`. All conditions of a task and seed get the same one."""
+    """Return the 32-bit seed for `for_episode`. It differs between repeats, not between conditions."""
     task = zlib.crc32(f"{setup.suite.name}/{setup.task.name}".encode())
-    return int(np.random.SeedSequence([task, setup.seed, rollout]).generate_state(1)[0])
+    return int(np.random.SeedSequence([task, setup.seed, rollout, setup.repeat]).generate_state(1)[0])
 
 
-def _copy_plain_data(policy: Policy) -> Policy:
-    """Copy a policy, duplicating its plain data and sharing its other attributes with the original."""
+def _copy_plain_data(policy: Policy, seed: int | None) -> Policy:
+    """Copy a policy, duplicating its plain data and sharing its other attributes with the original.
+
+    With a `seed`, the copy's random generators are seeded anew, so that it does not sample as another did.
+    """
     try:
         duplicate = copy.copy(policy)
     except (TypeError, RuntimeError) as error:
@@ -85,7 +89,17 @@ def _copy_plain_data(policy: Policy) -> Policy:
     kept = {id(each): each for each in _shared(attributes.values(), set())} | {id(policy): duplicate}
     for name, value in copy.deepcopy(attributes, kept).items():
         object.__setattr__(duplicate, name, value)
+    if seed is not None:
+        _reseed(kept.values(), np.random.default_rng(seed))  # `deepcopy` has added its copies to `kept`
     return duplicate
+
+
+def _reseed(values: Iterable[Any], seeds: np.random.Generator) -> None:
+    for value in values:
+        if isinstance(value, np.random.Generator):
+            value.bit_generator.state = type(value.bit_generator)(seeds.integers(2**32)).state
+        elif isinstance(value, np.random.RandomState | random.Random):
+            value.seed(int(seeds.integers(2**32)))
 
 
 def _shared(values: Iterable[Any], visited: set[int]) -> Iterator[Any]:

@@ -78,7 +78,9 @@ class Episode(Stepper):
         if self.progress.end:
             return None
         if self.setup.uses_policy and self.open.actions is None:
-            noise = np.random.default_rng([self.setup.seed, self.progress.step, self.rollout])
+            noise = np.random.default_rng(
+                [self.setup.seed, self.progress.step, self.rollout, self.setup.repeat]
+            )
             return Propose(self._driven.sense(self._policy.inputs, noise), self.progress.instruction)
         return (
             self.packet() if self.open.code is None else aids.calculation(self, self.packet(), self.open.code)

@@ -53,11 +53,12 @@ class Random:
     """Sends random commands, each near the robot's measured state so that it is run and not refused.
 
     It reads only the tool's declaration and the packet's observation. An answer depends only on the case,
-    the decision and the turn, so an episode repeats exactly, even if it was interrupted and continued.
+    the repeat, the decision and the turn, so an episode is the same even if it was interrupted and continued.
     """
 
     task: str
     seed: int
+    repeat: int = 0
 
     def answer(self, packet: Packet) -> Call:
         if packet.turn == MAX_REFUSALS - 1:  # one more refusal would end the episode
@@ -84,7 +85,8 @@ class Random:
         return Call("act", {field.name: values.get(field.name) for field in act.fields})
 
     def _generator(self, purpose: str, *counts: int) -> np.random.Generator:
-        return np.random.default_rng([zlib.crc32(f"{purpose} {self.task}".encode()), self.seed, *counts])
+        stream = zlib.crc32(f"{purpose} {self.task}".encode(), self.repeat)
+        return np.random.default_rng([stream, self.seed, *counts])
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class Setup:
     task: Task
     seed: int
     condition: str
+    repeat: int = 0  # every repeat of a case has the same start, and its own noise for the policy
     interface_name: str | None = None
     moves: str = "single"
     policy: PolicySpec | None = None

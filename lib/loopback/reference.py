@@ -19,6 +19,7 @@ from lib.loopback.exchange import Json, Request
 from lib.loopback.schemas import types_of
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
+from lib.record.layout import CELLS
 from lib.replay.recorded import recorded_setup
 
 KEPT_EPISODES = 64
@@ -28,8 +29,8 @@ class ReferenceAnswers:
     """An `answer` function for `Server` that replies with the calls of each suite's reference script.
 
     The reference needs the simulator's true state, which no request holds. So this finds the episode by the
-    header X-Client-Request-Id, and rebuilds it from the run folder `out`. It makes a call only if the request
-    shows that episode's current scene, so a client that sends an old one fails.
+    header X-Client-Request-Id, and rebuilds it from `out`, the folder of the run or sweep. It makes a call
+    only if the request shows that episode's current scene, so a client that sends an old one fails.
 
     Requests that belong to no episode, such as those of `lib.check`, get a valid call of an offered tool.
     """
@@ -40,8 +41,10 @@ class ReferenceAnswers:
         self._lock = threading.Lock()
 
     def __call__(self, request: Request) -> Call | str:
-        name = request.headers.get("x-client-request-id", "").partition("/")[0]
-        path = self._folder.path / "episodes" / f"{name}.jsonl"
+        name = request.headers.get("x-client-request-id", "").rsplit("/", 1)[0]
+        cell, _, episode_name = name.rpartition("/")
+        folder = self._folder.path / CELLS / cell if self._folder.is_sweep() else self._folder.path
+        path = folder / "episodes" / f"{episode_name}.jsonl"
         if not path.exists():
             if name and not name.startswith("check"):
                 raise FileNotFoundError(

@@ -62,12 +62,12 @@ def branch(parent: Journal, decision: int) -> Journal:
     inherited = [event for event in events[: entry.turns[0].before] if not isinstance(event, NOT_INHERITED)]
     identity: Row = parent.plan().identity | dict.fromkeys(MODEL_COLUMNS, "")
     identity |= {"operator": HUMAN, "comparable": False}
-    folder = RunFolder(parent.path.parent.parent)
+    folder = RunFolder(parent.folder)
     folder.working.mkdir(exist_ok=True)
     with FileLock(folder.working / "branches.lock"):
         for number in count(1):
             identity["branch"] = f"b{number}"
-            journal = folder.journal(*(identity[name] for name in ("task", "seed", "condition", "branch")))
+            journal = folder.journal_of(identity)
             if not journal.path.exists():
                 break
         plan = replace(

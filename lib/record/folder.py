@@ -14,6 +14,7 @@ from lib.core.errors import UsageError
 from lib.core.version import current_release
 from lib.record.events import PlanEvent, Row
 from lib.record.journal import Journal
+from lib.record.layout import CELLS, SWEEP_FILE, episode_name, sweep_of
 from lib.record.migration import TASK_PREFIX, upgrade_manifest
 from lib.record.storage import write_atomically
 
@@ -32,13 +33,16 @@ class RunFolder:
         """Return whether a run has been recorded in this folder."""
         return self._manifest.exists()
 
+    def is_sweep(self) -> bool:
+        """Return whether this folder holds a sweep, whose cells are run folders."""
+        return (self.path / SWEEP_FILE).exists()
+
     def manifest(self) -> dict[str, Any]:
         """Read run.json, upgraded to the current format. Raise UsageError if it is missing or damaged."""
         if not self._manifest.is_file():
-            if attempts := run_folders(self.path):
-                raise UsageError(
-                    f"{self.path} holds a schedule: name one attempt, such as {attempts[0].path}."
-                )
+            if parts := run_folders(self.path):
+                whole, part = ("sweep", "cell") if self.is_sweep() else ("schedule", "attempt")
+                raise UsageError(f"{self.path} holds a {whole}: name one {part}, such as {parts[0].path}.")
             raise UsageError(f"{self.path} is not a run folder: it has no run.json.")
         try:
             manifest: dict[str, Any] = json.loads(self._manifest.read_bytes())
@@ -52,15 +56,20 @@ class RunFolder:
         return manifest
 
     @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        """Create the folder if necessary, and lock it so that no other run writes to it."""
+    def exclusive(self, *, as_sweep: bool = False) -> Iterator[None]:
+        """Create the folder if necessary, and lock it so that no other run or sweep writes to it."""
         if self.path.is_file():
             raise UsageError(f"out must be a folder, but {self.path} is a file.")
-        if not self._manifest.exists() and any(
-            (self.path / name).exists() for name in ("episodes.csv", "episodes")
-        ):
+        if self.is_sweep() and not as_sweep:
+            raise UsageError(
+                f"{self.path} holds a sweep. Continue it with lib.sweep, or choose another `out`."
+            )
+        if self.exists() and as_sweep:
+            raise UsageError(f"{self.path} holds a single run. Choose another `out` for a sweep.")
+        is_new = not self.exists() and not self.is_sweep()
+        if is_new and any((self.path / name).exists() for name in ("episodes.csv", "episodes")):
             raise UsageError(f"{self.path} holds episodes but no run.json. Choose another `out`.")
-        if not self._manifest.exists() and run_folders(self.path):
+        if is_new and run_folders(self.path):
             raise UsageError(f"{self.path} holds a schedule's attempts. Choose another `out`.")
         lock = FileLock(self.working / "run.lock", timeout=0)
         try:
@@ -103,10 +112,15 @@ class RunFolder:
             manifest["written_by"] = [*manifest["written_by"], current_release()]
         write_atomically(self._manifest, json.dumps(manifest, indent=1, sort_keys=True).encode())
 
-    def journal(self, task: str, seed: int, condition: str, branch: str = "") -> Journal:
+    def journal(self, task: str, seed: int, condition: str, branch: str = "", repeat: int = 0) -> Journal:
         """Return the journal of one episode. Its file need not exist yet."""
-        name = "-".join(filter(None, (task, str(seed), condition, branch)))
-        return Journal(self.path / "episodes" / f"{name}.jsonl")
+        case = {"task": task, "seed": seed, "condition": condition}
+        return self.journal_of(case | {"branch": branch, "repeat": repeat})
+
+    def journal_of(self, row: Row) -> Journal:
+        """Return the journal of the episode that a row describes. In a sweep, the row names its cell."""
+        folder = self.path / CELLS / row["cell"] if row.get("cell") and self.is_sweep() else self.path
+        return Journal(folder / "episodes" / f"{episode_name(row)}.jsonl")
 
     def journals(self) -> list[Journal]:
         """Return the journals of all episodes, sorted by name."""
@@ -114,7 +128,7 @@ class RunFolder:
         return [Journal(path) for path in sorted(self.path.glob("episodes/[!.]*.jsonl"))]
 
     def original_journals(self) -> list[Journal]:
-        """Return the journals of the run's own episodes, leaving out branches that a person made."""
+        """Return the journals of the run's own episodes, leaving out branches and forks."""
         return [journal for journal in self.journals() if not journal.plan().identity["branch"]]
 
     def reflection(self) -> Journal:
@@ -123,7 +137,7 @@ class RunFolder:
 
     def plan(self, identity: Row, control_hz: float) -> Journal:
         """Return an episode's journal, creating it if necessary. Tables list the episode from then on."""
-        journal = self.journal(*(identity[name] for name in ("task", "seed", "condition", "branch")))
+        journal = self.journal_of(identity)
         if not journal.path.exists():
             journal.path.parent.mkdir(exist_ok=True)
             plan = PlanEvent(id=uuid.uuid4().hex, identity=identity, control_hz=control_hz)
@@ -147,19 +161,18 @@ def attempt_path(schedule: Path, number: int) -> Path:
     return schedule / f"attempt-{number:02}"
 
 
-def run_folders(schedule: str | Path) -> list[RunFolder]:
-    """Return the run folder of each attempt in a schedule's folder, which `lib.develop` writes."""
-    return [RunFolder(path.parent) for path in sorted(Path(schedule).expanduser().glob("attempt-*/run.json"))]
+def run_folders(out: str | Path) -> list[RunFolder]:
+    """Return the run folders inside a folder: the cells of a sweep, or the attempts of a schedule."""
+    pattern = f"{CELLS}/*/run.json" if RunFolder(out).is_sweep() else "attempt-*/run.json"
+    return [RunFolder(path.parent) for path in sorted(Path(out).expanduser().glob(pattern))]
 
 
-def other_attempts(path: Path) -> list[RunFolder]:
-    """Return the run folders of the other attempts in the same schedule, or [] if `path` is not in one."""
-    is_attempt = re.fullmatch(r"attempt-\d\d", path.name)
-    return [each for each in run_folders(path.parent) if each.path.name != path.name] if is_attempt else []
+def cap_folder(path: Path) -> Path:
+    """Return the folder whose `max_usd` a run folder spends under: its sweep's, its schedule's or its own."""
+    return path.parent if re.fullmatch(r"attempt-\d\d", path.name) else sweep_of(path) or path
 
 
 def journals_in(out: str | Path) -> list[Journal]:
-    """Return the journals in a run folder, or in all the attempts of a schedule's folder."""
-    is_run = Path(out, "run.json").expanduser().exists()
-    folders = run_folders(out) if not is_run else []
+    """Return the journals in a run folder, or in all the cells of a sweep or attempts of a schedule."""
+    folders = [] if RunFolder(out).exists() else run_folders(out)
     return [journal for folder in folders or [RunFolder(out)] for journal in folder.journals()]

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from lib.core.errors import DamagedRecord
 from lib.record.events import EndEvent, Event, PermanentEvent, PlanEvent, UndoEvent, UndoneEvent, parse_event
+from lib.record.layout import sweep_of
 from lib.record.storage import ImageStore
 
 SPARE_BYTES = 2**20
@@ -23,8 +24,19 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.stem
-        self.images = ImageStore(path.parent.parent / "images")
+        self.folder = path.parent.parent  # the run folder
+        self.images = ImageStore(self.folder / "images")
         self._followers: list[Callable[[Event], None]] = []
+
+    @property
+    def cell(self) -> str:
+        """The name of the sweep's cell that holds the episode, or "" if it is not in a sweep."""
+        return self.folder.name if sweep_of(self.folder) else ""
+
+    @property
+    def key(self) -> str:
+        """The episode's name, which in a sweep starts with its cell, so that no other episode has it."""
+        return f"{cell}/{self.name}" if (cell := self.cell) else self.name
 
     def events(self) -> Iterator[Event]:
         """Every event in order. A last line without its newline is an interrupted write, and is skipped.
@@ -130,7 +142,7 @@ class Journal:
         spare.unlink()
 
     def _working_file(self, suffix: str) -> Path:
-        return self.path.parent.parent / "working" / f"{self.name}{suffix}"
+        return self.folder / "working" / f"{self.name}{suffix}"
 
     def _last_line(self) -> tuple[bytes, int]:
         """Return the last complete line, and the file offset at which it ends."""

@@ -23,6 +23,7 @@ from lib.record.events import (
 )
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
+from lib.record.layout import parse_episode_name
 from lib.record.migration import upgrade_row
 
 TOKENS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
@@ -31,6 +32,8 @@ COUNTS = (
     *("proposals", "rewritten_proposals"),
     *("refusals", "malformed_calls", "false_claims", "requests", *TOKENS, "reasoning_tokens"),
 )
+# The columns that tell a folder's episodes apart. Only a sweep's table has `cell`.
+EPISODE = ("suite", "task", "seed", "condition", "cell", "repeat", "branch")
 KIND_PREFIX = "takeovers_for_"
 TEST_SERVER = "test-server"
 HUMAN = "human"
@@ -171,10 +174,15 @@ def operator_name(row: Row) -> str:
 def read_row(journal: Journal) -> Row:
     """Return an episode's current row, even if it is still running or its process was killed."""
     row = _stored_row(journal)
-    if "task_id" in row or "task" not in row:
+    if "task" not in row:  # a reflection
         return row
-    manifest = journal.path.parent.parent / "run.json"
-    return upgrade_row(row, _read_manifest(manifest.parent, manifest.stat().st_mtime_ns))
+    if "task_id" not in row:
+        row = upgrade_row(
+            row, _read_manifest(journal.folder, (journal.folder / "run.json").stat().st_mtime_ns)
+        )
+    if row.get("operator") == "model" and row["model"].startswith(TEST_SERVER):
+        row["stands_in_for"] = journal.plan().identity["model"]
+    return _with_place(row, journal)
 
 
 def read_row_despite_damage(journal: Journal) -> Row:
@@ -186,20 +194,16 @@ def read_row_despite_damage(journal: Journal) -> Row:
         with suppress(DamagedRecord):
             for event in journal.events():
                 row_builder(event)
-        if (
-            not row_builder.identity
-        ):  # even the first line is damaged, so identify the episode by its file name
-            task, seed, condition, *branch = journal.name.split("-")
-            recorded = RunFolder(journal.path.parent.parent).manifest()["configuration"]
+        if not row_builder.identity:  # even the first line is damaged, so go by the file's name
+            recorded = RunFolder(journal.folder).manifest()["configuration"]
             row_builder.identity = {name: recorded.get(name, "") for name in ("suite", "operator", "model")}
-            row_builder.identity |= {
-                "task": task,
-                "seed": int(seed),
-                "condition": condition,
-                "branch": "".join(branch),
-            }
-            row_builder.identity |= {"start": "", "comparable": False}
-        return row_builder.row(end="error", cause=str(damage))
+            row_builder.identity |= parse_episode_name(journal.name) | {"start": "", "comparable": False}
+        return _with_place(row_builder.row(end="error", cause=str(damage)), journal)
+
+
+def _with_place(row: Row, journal: Journal) -> Row:
+    """Add the columns that follow from where the journal is. Earlier releases stored no `repeat`."""
+    return row | {"repeat": row.get("repeat", 0)} | ({"cell": cell} if (cell := journal.cell) else {})
 
 
 @lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ REQUIRED = ("task", "seed", "condition", "success")
 
 _HEADER_WITHIN_LINES = 20
 _FLAGS = ("success", "comparable", "proven", "policy_sees_state", "reused_seed", "verified", "clean")
-_WHOLE = ("seed", *COUNTS)
+_WHOLE = ("seed", "repeat", *COUNTS)
 _NUMBERS = (*_WHOLE, "score", "usd", "unanswered_usd", "inference_s", "simulated_s")
 _KEYWORDS = ("suite", "condition", "end", "kind")  # always in lower case
 # These columns hold text, even if it looks like a number.
@@ -25,6 +25,7 @@ _NAMES = (
     *("task", "group", "label", "start", "operator", "model", "server", "prompt_hash", "interface", "policy"),
     *("policy_version", "guidance", "attempt", "gate", "latency", "max_decisions", "max_tokens"),
     *("task_id", "operator_version", "policy_digest", "robot", "robot_version", "moves"),
+    *("cell", "stands_in_for"),
 )
 _MISSING = ("na", "n/a", "#n/a", "nan", "<na>")
 _TRUTH = dict.fromkeys(("true", "1", "1.0", "1,0", "yes", "wahr", "vrai", "verdadero", "vero"), True)

@@ -10,8 +10,9 @@ from lib.core.errors import UsageError
 from lib.core.typed import valid_text
 from lib.record.events import Row
 from lib.record.folder import RunFolder, journals_in
+from lib.record.layout import sweep_of
 from lib.record.migration import request_columns
-from lib.record.rows import TEST_SERVER, TOKENS, read_row_despite_damage
+from lib.record.rows import EPISODE, TEST_SERVER, TOKENS, read_row_despite_damage
 from lib.record.spreadsheet import FORMULA_START, read_csv
 from lib.record.storage import write_atomically
 
@@ -24,20 +25,29 @@ def folder_table(rows: Iterable[Row]) -> pd.DataFrame:
     table = table.astype({"success": "boolean", "score": float})
     for name in ("requests", *TOKENS, "usd", "unanswered_usd"):  # an agent's are None
         table[name] = pd.to_numeric(table[name])
-    # If every answer came from the test server, label the episodes that got no answer with it too.
+    _label_rehearsals(table)
+    return table.sort_values([name for name in EPISODE if name in table], ignore_index=True)
+
+
+def _label_rehearsals(table: pd.DataFrame) -> None:
+    """Where every answer of a run came from the test server, label its unanswered episodes with it too."""
+    if "stands_in_for" not in table:
+        return
     by_model = table["operator"] == "model"
     is_answered = table["decisions"] + table["input_tokens"] + table["malformed_calls"] > 0
     used_test_server = by_model & (table["model"] == TEST_SERVER)
-    if used_test_server.any() and not (by_model & is_answered & ~used_test_server).any():
-        table.loc[by_model, "model"] = TEST_SERVER
-    return table.sort_values(["suite", "task", "seed", "condition", "branch"], ignore_index=True)
+    runs = table.get("cell", pd.Series("", table.index))
+    rehearsed = set(runs[used_test_server]) - set(runs[by_model & is_answered & ~used_test_server])
+    unanswered = by_model & ~used_test_server & runs.isin(rehearsed)
+    table["stands_in_for"] = table["stands_in_for"].mask(unanswered, table["model"]).fillna("")
+    table.loc[unanswered, "model"] = TEST_SERVER
 
 
 def load(out: str | Path | Iterable[str | Path]) -> pd.DataFrame:
     """Load the episode table of one or more runs.
 
     Args:
-        out: A run folder, a schedule's folder or a CSV file, or a list of these.
+        out: The folder of a run, a sweep or a schedule, or a CSV file, or a list of these.
 
     Returns:
         A table with one row for each episode. docs/record.md describes its columns.
@@ -66,7 +76,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def refresh_table(folder: RunFolder) -> pd.DataFrame:
-    """Rebuild a run's episodes.csv from its journals, and return the table."""
+    """Rebuild the episodes.csv of a run, or of its whole sweep, from the journals, and return the table."""
+    folder = RunFolder(sweep_of(folder.path) or folder.path)
     table = load(folder.path)
     write_csv(table, folder.path / "episodes.csv")
     table.attrs["out"] = str(folder.path)

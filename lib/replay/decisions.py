@@ -11,10 +11,10 @@ from lib.astra.transcript import written_in
 from lib.record.events import Row
 from lib.record.folder import journals_in
 from lib.record.journal import Journal
-from lib.record.rows import read_row
+from lib.record.rows import EPISODE, read_row
 from lib.record.timeline import timeline_entries
 
-ADDED_SINCE_FORMAT_1 = ("task_id", "api", "request_options")
+ADDED_ON_READING = ("task_id", "api", "request_options", "repeat", "cell", "stands_in_for")
 COLUMNS = (
     *("decision", "step", "tool", "arguments", "reason", "summary", "result", "steps", "calls"),
     *("wait_s", "input_tokens", "output_tokens", "reasoning_tokens", "usd"),
@@ -27,7 +27,7 @@ def decisions(out: str | Path) -> pd.DataFrame:
     A decision may take several calls, if aids are used or a call is refused. Its row shows the last call.
 
     Args:
-        out: A run folder, or the folder of a schedule.
+        out: The folder of a run, a sweep or a schedule.
 
     Returns:
         The columns that identify the episode, as in the episode table, and:
@@ -39,11 +39,13 @@ def decisions(out: str | Path) -> pd.DataFrame:
     rows, names = [], dict[str, None]()
     for journal in journals_in(out):
         episode = read_row(journal)
-        identity = {name: episode[name] for name in (*journal.plan().identity, *ADDED_SINCE_FORMAT_1)}
+        identity = {
+            name: episode[name] for name in (*journal.plan().identity, *ADDED_ON_READING) if name in episode
+        }
         names |= dict.fromkeys(identity)
         rows += [identity | row for row in _decisions_in(journal)]
     table = pd.DataFrame(rows, columns=[*(name for name in names if name not in COLUMNS), *COLUMNS])
-    order = [name for name in ("attempt", "task", "seed", "condition", "branch", "decision") if name in table]
+    order = [name for name in ("attempt", *EPISODE, "decision") if name in table]
     return table.sort_values(order, ignore_index=True)
 
 

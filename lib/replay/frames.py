@@ -30,6 +30,8 @@ def filmstrip(
     frames: int = 5,
     camera: str | None = None,
     branch: str = "",
+    repeat: int = 0,
+    cell: str = "",
 ) -> dict[str, np.ndarray]:
     """Replay one episode, and return evenly spaced pictures from its start to its end.
 
@@ -40,12 +42,14 @@ def filmstrip(
         condition: "direct", "hybrid" or "policy".
         frames: How many pictures to take, from 2 to 40.
         camera: The camera's name; by default the suite's first.
-        branch: The name of a branch of the episode; by default the original.
+        branch: The name of a branch or a fork of the episode; by default the original.
+        repeat: Which repeat of the case, from 0.
+        cell: In a sweep, the episode's cell, as the table's column gives it.
 
     Returns:
         RGB images for `plots.gallery`, each keyed by its time in seconds and who supplied that step.
     """
-    journal = find_journal(out, task, seed, condition, branch)
+    journal = find_journal(out, task, seed, condition, branch, repeat, cell)
     episode, row = Episode(recorded_setup(journal)), read_row(journal)
     suite, last_step = episode.setup.suite, row["steps"] + row["waiting_steps"]
     camera = choose("camera", camera or suite.cameras[0], suite.cameras)
@@ -66,7 +70,15 @@ def filmstrip(
 
 
 def journey(
-    out: str | Path, task: str, seed: int, condition: str, *, branch: str = "", frames: int = 6
+    out: str | Path,
+    task: str,
+    seed: int,
+    condition: str,
+    *,
+    branch: str = "",
+    repeat: int = 0,
+    cell: str = "",
+    frames: int = 6,
 ) -> Trajectory:
     """Replay one navigation episode, and return its trajectory for `plots.journey`.
 
@@ -75,14 +87,16 @@ def journey(
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct", "hybrid" or "policy".
-        branch: The name of a branch of the episode; by default the original.
+        branch: The name of a branch or a fork of the episode; by default the original.
+        repeat: Which repeat of the case, from 0.
+        cell: In a sweep, the episode's cell, as the table's column gives it.
         frames: How many pictures to take, from 1 to 12, evenly spread from the first step to the last.
 
     Returns:
         The floor plan, the robot's path in metres and the pictures.
     """
     frames = typed.whole("frames", frames, 1, 12)
-    journal = find_journal(out, task, seed, condition, branch)
+    journal = find_journal(out, task, seed, condition, branch, repeat, cell)
     episode = Episode(recorded_setup(journal))
     catch_up(episode, journal.events())
     return replace(episode.world.trajectory(frames), row=read_row(journal))

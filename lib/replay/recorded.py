@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lib.astra.transcript import rebuild_requests
+from lib.core import typed
 from lib.core.code_digest import object_digest
 from lib.core.errors import TaskChanged, UsageError, choose
 from lib.core.policy import Policy, PolicySpec
@@ -14,22 +15,36 @@ from lib.core.version import release_name
 from lib.episode.gate import read_gate
 from lib.episode.identity import task_id
 from lib.episode.setup import Setup, read_latency
-from lib.record.folder import RunFolder
+from lib.record.folder import RunFolder, journals_in
 from lib.record.journal import Journal
 from lib.record.migration import TASK_PREFIX
 from lib.suites import recorded_suite
 
 
-def find_journal(out: str | Path, task: str, seed: int, condition: str, branch: str = "") -> Journal:
-    """Return an episode's journal. If there is none, raise a UsageError that suggests the nearest name."""
+def find_journal(
+    out: str | Path, task: str, seed: int, condition: str, branch: str = "", repeat: int = 0, cell: str = ""
+) -> Journal:
+    """Return an episode's journal. If there is none, raise a UsageError that suggests the nearest name.
+
+    In a sweep, `cell` is needed if several cells have that episode.
+    """
     folder = RunFolder(out)
-    journals = {journal.name: journal for journal in folder.journals()}
-    return journals[choose("episode", folder.journal(task, seed, condition, branch).name, journals)]
+    journals = journals_in(out) if folder.is_sweep() else folder.journals()
+    if cell:
+        cell = choose("cell", cell, dict.fromkeys(each.cell for each in journals))
+        journals = [each for each in journals if each.cell == cell]
+    wanted = folder.journal(task, seed, condition, branch, typed.whole("repeat", repeat, 0, 10**6)).name
+    name = choose("episode", wanted, dict.fromkeys(each.name for each in journals))
+    first, *others = found = [each for each in journals if each.name == name]
+    if others:
+        cells = ", ".join(each.cell for each in found)
+        raise UsageError(f"{len(found)} cells of this sweep have {name}. Give `cell`, one of: {cells}.")
+    return first
 
 
 def recorded_setup(journal: Journal) -> Setup:
     """Rebuild the settings that an episode was run with. Raise TaskChanged if its task is now different."""
-    manifest = RunFolder(journal.path.parent.parent).manifest()
+    manifest = RunFolder(journal.folder).manifest()
     if manifest.get("served"):
         raise UsageError(f"{journal.name} ran in a benchmark's own simulator, so it cannot be replayed here.")
     configuration, identity = manifest["configuration"], journal.plan().identity
@@ -45,6 +60,7 @@ def recorded_setup(journal: Journal) -> Setup:
         task=suite.tasks[identity["task"]],
         seed=identity["seed"],
         condition=identity["condition"],
+        repeat=identity.get("repeat", 0),
         interface_name=identity["interface"],
         moves=identity.get("moves") or "single",
         policy=PolicySpec(**spec | {"inputs": tuple(spec["inputs"])}) if spec else None,
@@ -96,7 +112,14 @@ def recorded_policy(journal: Journal, setup: Setup, given: Policy | str | None) 
 
 
 def requests(
-    out: str | Path, task: str, seed: int, condition: str, branch: str = ""
+    out: str | Path,
+    task: str,
+    seed: int,
+    condition: str,
+    branch: str = "",
+    *,
+    repeat: int = 0,
+    cell: str = "",
 ) -> Iterator[dict[str, Any]]:
     """Rebuild the requests that were sent to the model in one episode.
 
@@ -105,10 +128,12 @@ def requests(
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct" or "hybrid".
-        branch: The name of a branch of the episode; by default the original.
+        branch: The name of a branch or a fork of the episode; by default the original.
+        repeat: Which repeat of the case, from 0.
+        cell: In a sweep, the episode's cell, as the table's column gives it.
 
     Returns:
         An iterator over the JSON body of each request, exactly as it was sent.
     """
-    journal = find_journal(out, task, seed, condition, branch)
+    journal = find_journal(out, task, seed, condition, branch, repeat, cell)
     return (json.loads(content) for _, content in rebuild_requests(journal.events(), journal.images))

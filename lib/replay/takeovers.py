@@ -19,7 +19,7 @@ from lib.episode.machine import Episode, Propose
 from lib.metrics.takeovers import verdict
 from lib.record.branches import first_own_decision
 from lib.record.events import CallEvent, WorldEvent, as_checkpoint
-from lib.record.folder import RunFolder
+from lib.record.folder import journals_in
 from lib.record.journal import Journal
 from lib.record.rows import read_row
 from lib.record.storage import fingerprint
@@ -49,7 +49,7 @@ def takeovers(
     asked.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         rollouts: How many times the policy tries from each state, with different noise.
         tasks: The names of the tasks to include; by default all.
         policy: The run's policy, if it is not a shipped one.
@@ -60,7 +60,7 @@ def takeovers(
         1, and `verdict` is "rescued", "harmed", "needless", "insufficient" or "error".
     """
     rollouts = typed.whole("rollouts", rollouts, 1, 1000)
-    journals = {journal.name: journal for journal in RunFolder(out).journals()}
+    journals = {str(journal.path): journal for journal in journals_in(out)}
     table = folder_table(read_row(journal) | {"episode": name} for name, journal in journals.items())
     chosen = table["task"].isin(typed.names("task", tasks, table["task"].unique()))
     table = table[chosen & (table["condition"] == "hybrid") & (table["policy"] != "")]
@@ -115,7 +115,7 @@ def _value_episode(journal: Journal, given: Policy | str | None, rollouts: int) 
     for takeover in found:
         first, last = takeover.calls[0], takeover.calls[-1]
         row = {
-            "episode": journal.name,
+            "episode": str(journal.path),
             "decision": first.decision,
             "from_step": first.saw["status"]["step"],
             "to_step": last.progress and last.progress.step,

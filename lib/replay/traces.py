@@ -12,18 +12,16 @@ from lib.metrics.captions import caption
 from lib.metrics.configurations import configuration_names
 from lib.record.folder import journals_in
 from lib.record.journal import Journal
-from lib.record.rows import read_row
+from lib.record.rows import EPISODE, read_row
 from lib.record.table import folder_table
 from lib.replay.recorded import recorded_setup
-
-EPISODE = ["suite", "task", "seed", "condition", "branch"]
 
 
 def traces(out: str | Path, tasks: Any = None) -> pd.DataFrame:
     """Replay a run, and return what the world measures at every control step.
 
     Args:
-        out: A run folder, or a schedule's folder.
+        out: The folder of a run, a sweep or a schedule.
         tasks: The names of the tasks to include; by default all.
 
     Returns:
@@ -35,7 +33,7 @@ def traces(out: str | Path, tasks: Any = None) -> pd.DataFrame:
     table["configuration"] = configuration_names(table)
     table = table[table["task"].isin(typed.names("task", tasks, dict.fromkeys(table["task"])))]
     steps = [
-        {name: row[name] for name in (*EPISODE, "configuration")} | step
+        {name: row[name] for name in (*EPISODE, "configuration") if name in row} | step
         for row in table[table["start"] != ""].to_dict("records")
         for step in _steps(journals[row["journal"]])
     ]

@@ -32,6 +32,8 @@ def video(
     path: str | Path | None = None,
     *,
     branch: str = "",
+    repeat: int = 0,
+    cell: str = "",
     cameras: Sequence[str] | str | None = None,
     most_frames: int | None = None,
 ) -> Path:
@@ -43,15 +45,17 @@ def video(
         seed: The episode's seed.
         condition: "direct", "hybrid" or "policy".
         path: The .mp4 or .gif file to write; by default an .mp4 in the run folder's videos/.
-        branch: The name of a branch of the episode; by default the original.
+        branch: The name of a branch or a fork of the episode; by default the original.
+        repeat: Which repeat of the case, from 0.
+        cell: In a sweep, the episode's cell, as the table's column gives it.
         cameras: The cameras to show side by side; by default the suite's first and last.
         most_frames: Lowers the frame rate to about this many frames in all, to save rendering time.
 
     Returns:
         The path of the video.
     """
-    journal = find_journal(out, task, seed, condition, branch)
-    target = Path(path or journal.path.parent.parent / "videos" / f"{journal.name}.mp4").expanduser()
+    journal = find_journal(out, task, seed, condition, branch, repeat, cell)
+    target = Path(path or journal.folder / "videos" / f"{journal.name}.mp4").expanduser()
     kind = choose("kind of video", target.suffix, (".mp4", ".gif"))
     episode = Episode(recorded_setup(journal))
     suite = episode.setup.suite

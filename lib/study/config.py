@@ -171,6 +171,12 @@ class StudyKeywords(TypedDict, total=False):
         int | str | Iterable[int],
         Keyword(0, "3 is seed 3, and '0-4' is five seeds. Suite, task and seed alone fix the start."),
     ]
+    repeats: Annotated[
+        int,
+        Keyword(
+            1, "How often each case is run, from the same start. The column is `repeat`.", _whole(1, 1000)
+        ),
+    ]
     operator: Annotated[
         str | Operator,
         Keyword(

@@ -69,13 +69,17 @@ class Design:
         return self.template.suite
 
     def cases(self) -> list[list[Setup]]:
-        """Return the episodes' settings, grouped by task and seed.
+        """Return the episodes' settings, grouped by task, seed and repeat.
 
-        All tasks are listed for one seed before the next seed, so a run that stops early covers the tasks
-        evenly.
+        All tasks are listed for one seed before the next seed, and all seeds before the next repeat. A run
+        that stops early so covers the tasks evenly, and as many cases as it can.
         """
         return [
-            [replace(self.template, task=task, seed=seed, condition=each) for each in self.conditions]
+            [
+                replace(self.template, task=task, seed=seed, repeat=repeat, condition=each)
+                for each in self.conditions
+            ]
+            for repeat in range(self.given["repeats"])
             for seed in self.seeds
             for task in self.tasks
         ]
@@ -132,6 +136,7 @@ class Design:
             "task_id": self.task_id(setup.task),
             "seed": setup.seed,
             "condition": setup.condition,
+            "repeat": setup.repeat,
         }
         row |= self._columns | {
             "max_decisions": str(setup.decision_limit or ""),
@@ -274,7 +279,7 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
     if suite.robot and given["conditions"] is None and given["policy"] is None:
         conditions = ("direct",)  # the others need a policy, and the shipped ones are for another robot
     seeds = typed.seeds(given["seeds"])
-    if (count := len(tasks) * len(conditions) * len(seeds)) > MAX_EPISODES:
+    if (count := len(tasks) * len(conditions) * len(seeds) * given["repeats"]) > MAX_EPISODES:
         raise UsageError(f"That is {count:,} episodes; a run takes at most {MAX_EPISODES:,}.")
     operator, own_operator = _read_operator(
         given["operator"], tuple(dict.fromkeys([*OPERATORS, *scripts_for(suite)]))

@@ -106,7 +106,9 @@ def estimate_cost(design: Design, forecaster: Forecaster) -> Estimate:
     likely: dict[tuple[str, str], Forecast] = {}
     waits_s = []
     for setup in (each for case in design.cases() for each in case if each.condition != "policy"):
-        if (name := folder.journal(setup.task.name, setup.seed, setup.condition).name) in ended:
+        if (
+            name := folder.journal(setup.task.name, setup.seed, setup.condition, "", setup.repeat).name
+        ) in ended:
             continue
         whole = forecaster.forecast(setup)
         if (key := (setup.task.name, setup.condition)) not in likely:

@@ -73,6 +73,7 @@ def run(**keywords: Unpack[RunConfig]) -> pd.DataFrame:
             )
     if not design.given["out"]:  # a default folder also holds whatever earlier calls asked for
         is_asked = table["task"].isin([task.name for task in design.tasks]) & table["seed"].isin(design.seeds)
+        is_asked &= table["repeat"] < design.given["repeats"]
         table = table[is_asked & table["condition"].isin(design.conditions)].reset_index(drop=True)
     if len(unpaid := table[table["end"] == "over_budget"]):
         print(
@@ -111,7 +112,7 @@ def _run_episodes(
         print(estimate_cost(design, budget.forecaster), flush=True)
     if not cases:
         return
-    total = len(design.tasks) * len(design.seeds) * len(design.conditions)
+    total = len(design.tasks) * len(design.seeds) * len(design.conditions) * design.given["repeats"]
     ended = total - sum(len(case.episodes) for case in cases)
     with (
         open_pool(context, workers, design.given["scheduler"], slots) as pool,

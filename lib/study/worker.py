@@ -3,12 +3,13 @@
 import errno
 import socket
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
 from lib.astra.endpoint import Endpoint
 from lib.astra.ledger import Ledger
+from lib.astra.request_options import for_repeat
 from lib.core.errors import EpisodeError, Halt, UsageError
 from lib.core.policy import Policy
 from lib.episode.driver import Driver
@@ -97,14 +98,16 @@ class WorkerContext:
         if self.endpoint and episode.briefing:
             from lib.astra.operator import ModelOperator
 
-            return ModelOperator(self.endpoint, journal, self.ledger, self.stop_flag.check)
+            options = for_repeat(self.endpoint.request_options, episode.setup.repeat)
+            endpoint = replace(self.endpoint, request_options=options)
+            return ModelOperator(endpoint, journal, self.ledger, self.stop_flag.check)
         suite = episode.setup.suite
         if self.operator == "reference":
             return Reference(reference_for(suite), episode.world.truth)
         if script := scripts_for(suite).get(self.operator):
             return Reference(script, episode.world.truth)
         if self.operator == "random":
-            return Random(episode.setup.task.name, episode.setup.seed)
+            return Random(episode.setup.task.name, episode.setup.seed, episode.setup.repeat)
         return self.own_operator or Idle()
 
     def _check_renderer(self, setup: Setup) -> None:

@@ -110,6 +110,10 @@ def chips(row: Row, *others: str) -> str:
     """Return a row of labels for an episode's operator, outcome and cost, with any `others`."""
     who = operator_name(row)
     shown = [text(row["condition"].title() + ("" if who == "none" else f" ({who})"), "strong")]
+    if row.get("cell"):
+        shown.append(text(row["cell"], "chip"))
+    if row.get("repeat"):
+        shown.append(text(f"repeat {row['repeat']}", "chip"))
     if row["branch"]:
         shown.append(text(f"branch {row['branch']}", "chip"))
     if isinstance(row["success"], bool):

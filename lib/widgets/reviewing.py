@@ -17,13 +17,15 @@ class Review(Panel):
     def __init__(self, plan: ReviewPlan) -> None:
         super().__init__()
         self._plan, self.out = plan, plan.folder.path
-        self._setups = {(each.task.name, each.seed, each.condition): each for each in plan.setups}
+        self._setups = {
+            (each.task.name, each.seed, each.condition, each.repeat): each for each in plan.setups
+        }
         self.console: Console | None = None
         self.pickers = [
             styled(w.Dropdown(options=[(form.format(value), value) for value in dict.fromkeys(values)]), name)
             for name, form, values in zip(
-                ("pick-task", "pick-seed", "pick-condition"),
-                ("{}", "seed {}", "{}"),
+                ("pick-task", "pick-seed", "pick-condition", "pick-repeat"),
+                ("{}", "seed {}", "{}", "repeat {}"),
                 zip(*self._setups, strict=True),
                 strict=True,
             )
@@ -41,9 +43,9 @@ class Review(Panel):
     def __repr__(self) -> str:
         return f"Review of {self.out.name}: open it in JupyterLab to operate the robot yourself."
 
-    def _where_to_begin(self) -> tuple[str, int, str]:
+    def _where_to_begin(self) -> tuple[str, int, str, int]:
         """Return the unfinished episode that was played last, or else the first that has not ended."""
-        journals = {key: self._plan.folder.journal(*key) for key in self._setups}
+        journals = {key: self._plan.folder.journal(*key[:3], repeat=key[3]) for key in self._setups}
         begun = {key: journal for key, journal in journals.items() if journal.path.exists()}
         ended = {key for key, journal in begun.items() if read_row(journal)["success"] is not None}
         if unfinished := begun.keys() - ended:
@@ -54,10 +56,10 @@ class Review(Panel):
         left, self.console, self._place.children = self.console, None, ()
         if left:
             left.close()
-        task, seed, condition = (picker.value for picker in self.pickers)
+        task, seed, condition, repeat = (picker.value for picker in self.pickers)
         try:
             self.console = Console(
-                self, self._plan.open_session(self._setups[task, seed, condition]), self._plan.adviser
+                self, self._plan.open_session(self._setups[task, seed, condition, repeat]), self._plan.adviser
             )
             self._place.children = (self.console.widget,)
         finally:

@@ -12,7 +12,7 @@ from lib.core.typed import valid_text
 from lib.record.events import Event, Row
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
-from lib.record.rows import operator_name, read_row
+from lib.record.rows import EPISODE, operator_name, read_row
 from lib.record.table import load
 from lib.replay.frames import FrameCache
 from lib.replay.video import video
@@ -38,7 +38,8 @@ class Viewer(Panel):
         self._frames = FrameCache()
         self.frame_executor, self._video_executor = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.console: Console | None = None
-        self.filters = {name: styled(w.Dropdown(), f"filter-{name}") for name in FILTERS}
+        filters = (*FILTERS, "cell") if folder.is_sweep() else FILTERS
+        self.filters = {name: styled(w.Dropdown(), f"filter-{name}") for name in filters}
         self.episode, self.beside = styled(w.Dropdown(), "episode"), styled(w.Dropdown(), "beside")
         self.count = html()
         self.left, self.right = Pane(self, self, self._follow), Pane(self, self)
@@ -71,7 +72,8 @@ class Viewer(Panel):
     def film(self, row: Row) -> Future[Path]:
         """Start writing an episode's video in the background."""
         case = (row[name] for name in ("task", "seed", "condition"))
-        return self._video_executor.submit(video, self._folder.path, *case, branch=row["branch"])
+        which = {name: row[name] for name in ("branch", "repeat", "cell") if name in row}
+        return self._video_executor.submit(video, self._folder.path, *case, **which)
 
     def operate(self, journal: Journal, decision: int | None) -> None:
         """Take over at a decision, or continue a person's episode."""
@@ -79,7 +81,7 @@ class Viewer(Panel):
         from lib.widgets import review_plan
         from lib.widgets.console import Console
 
-        adviser = review_plan.folder_adviser(self._folder, self._model_keywords)
+        adviser = review_plan.folder_adviser(RunFolder(journal.folder), self._model_keywords)
         if decision is None:
             session = review_plan.resume(journal, self._policy)
         else:
@@ -96,15 +98,11 @@ class Viewer(Panel):
         reveal(self._browser, True)
         for each in self.filters.values():
             each.value = ""
-        self._reload(console.session.journal.name)
+        self._reload(console.session.journal.key)
 
     def _read(self) -> None:
-        columns = ["task", "seed", "condition", "branch", "operator", "model", "end"]
-        rows = load(self._folder.path)[columns].to_dict("records")
-        self._rows: dict[str, Row] = {self._journal(row).name: row for row in rows}
-
-    def _journal(self, row: Row) -> Journal:
-        return self._folder.journal(*(row[name] for name in ("task", "seed", "condition", "branch")))
+        rows = load(self._folder.path).filter([*EPISODE, "operator", "model", "end"]).to_dict("records")
+        self._rows: dict[str, Row] = {self._folder.journal_of(row).key: row for row in rows}
 
     def _reload(self, wanted: str | None = None, *, read: bool = True) -> None:
         if read:
@@ -144,7 +142,7 @@ class Viewer(Panel):
     def _fill(self, pane: Pane, row: Row | None) -> None:
         reveal(pane.widget, False)
         if row:
-            journal = self._journal(row)
+            journal = self._folder.journal_of(row)
             pane.open(journal, read_row(journal))
             reveal(pane.widget, True)
 
@@ -155,7 +153,8 @@ class Viewer(Panel):
 
 def _label(row: Row) -> str:
     who = operator_name(row)
-    details = ", ".join(filter(None, ("" if who == "none" else who, row["branch"])))
+    repeat = f"repeat {row['repeat']}" if row["repeat"] else ""
+    details = ", ".join(filter(None, ("" if who == "none" else who, row.get("cell"), repeat, row["branch"])))
     return f"{row['condition']}{f' ({details})' if details else ''}: {row['end'].replace('_', ' ')}"
 
 
@@ -175,7 +174,7 @@ def view(
     The other keywords choose the model that "Ask Astra" consults in a branch.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         policy: The run's policy, if it is not a shipped one. Only taking over needs it.
 
     Returns:

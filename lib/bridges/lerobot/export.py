@@ -11,13 +11,13 @@ from tqdm.auto import tqdm
 from lib.bridges.lerobot.frames import replay_frames
 from lib.core import typed
 from lib.core.errors import UsageError
-from lib.record.folder import RunFolder
+from lib.record.folder import RunFolder, journals_in
 from lib.record.rows import read_row
 from lib.record.table import folder_table
 from lib.replay.recorded import recorded_setup
 
 PROVENANCE = (
-    *("suite", "task", "seed", "condition", "branch", "operator", "model", "label"),
+    *("suite", "task", "seed", "condition", "repeat", "cell", "branch", "operator", "model", "label"),
     *("policy", "policy_version", "end", "success", "score"),
 )
 
@@ -35,7 +35,7 @@ def export_lerobot(
     """Replay a run's episodes, and write them as a LeRobot v3 dataset with one frame per control step.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         path: A new folder for the dataset; by default lerobot/ in the run folder.
         tasks: The names of the tasks to include; by default all.
         conditions: The conditions to include; by default all.
@@ -54,11 +54,15 @@ def export_lerobot(
     target = Path(path or folder.path / "lerobot").expanduser().resolve()
     if target.exists() and (target.is_file() or any(target.iterdir())):
         raise UsageError(f"{target} exists already. Delete it, or give another path.")
-    journals = {journal.name: journal for journal in folder.journals()}
+    journals = {str(journal.path): journal for journal in journals_in(out)}
     table = folder_table(read_row(journal) | {"episode": name} for name, journal in journals.items())
     table = _chosen(table, tasks, conditions, typed.flag("failures", failures))
     # All are read now, so that a task that is no longer defined is refused before any rendering.
-    suite, *_ = (recorded_setup(journals[name]).suite for name in table["episode"])
+    suite, *others = (recorded_setup(journals[name]).suite for name in table["episode"])
+    if any((each.name, each.robot) != (suite.name, suite.robot) for each in others):
+        raise UsageError(
+            "A dataset holds one suite and one robot. Choose `tasks`, or export one cell's folder."
+        )
     shown = () if cameras in ([], (), "[]") else typed.names("camera", cameras, suite.cameras)
 
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +72,8 @@ def export_lerobot(
             table.to_dict("records"), unit="episode", disable=not typed.flag("progress", progress)
         ):
             writer.add(
-                replay_frames(journals[row["episode"]], shown), {name: row[name] for name in PROVENANCE}
+                replay_frames(journals[row["episode"]], shown),
+                {name: row[name] for name in PROVENANCE if name in row},
             )
         writer.finish()
         draft.replace(target)

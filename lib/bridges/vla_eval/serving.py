@@ -24,7 +24,7 @@ from lib.study.run import make_context
 from lib.study.stopping import open_stop_flag, sigterm_as_exit
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
-SET_BY_BENCHMARK = ("suite", "tasks", "seeds", "workers", "scheduler", "in_flight")
+SET_BY_BENCHMARK = ("suite", "tasks", "seeds", "repeats", "workers", "scheduler", "in_flight")
 
 
 @dataclass(frozen=True)
