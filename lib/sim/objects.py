@@ -14,6 +14,7 @@ from lib.sim.rotations import length
 _STILL_M_S = 0.01
 _STILL_RAD_S = 0.3
 _CARRIED_M = 0.07  # an object this far above its start is higher than it could rest on a pile
+_FLAT_SIDED = (mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_MESH)
 _OPPOSED_COSINE = -0.1  # with friction 1, two contacts can hold an object if their normals are this opposed
 
 
@@ -33,7 +34,7 @@ class Item:
     @property
     def is_round(self) -> bool:
         """Whether it has a curved solid, so that fingers can close on it from any side."""
-        return any(solid.kind != mujoco.mjtGeom.mjGEOM_BOX for solid in self.prop.solids)
+        return any(solid.kind not in _FLAT_SIDED for solid in self.prop.solids)
 
     @property
     def half_height_m(self) -> float:
@@ -226,7 +227,7 @@ def describe_object(name: str, prop: Prop) -> str:
     if cavity := prop.cavity:
         inside_m = (*cavity.half_size_m, cavity.rim_z_m - cavity.floor_z_m)
         text += f", a container with inner half widths and depth {format_numbers(inside_m)} m"
-    return text
+    return f"{text}, from the mesh {prop.mesh_digest}" if prop.mesh_digest else text
 
 
 def check_names(names: Iterable[str], objects: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import ConvexHull
 
 from lib.sim.rotations import from_vector_rad, from_yaw, to_wxyz, yaw_to_wxyz
 
@@ -72,6 +73,32 @@ class Rod(Solid):
 
     def _pose(self) -> dict[str, Any]:
         return {"fromto": self.ends_m}
+
+
+@dataclass(frozen=True)
+class Hull(Solid):
+    """A convex solid given by its corners. Its size and centre are those of its bounding box.
+
+    Its geom needs a mesh of the corners, which `Prop.add_to` adds.
+    """
+
+    corners_m: tuple[float, ...] = ()  # x, y and z of each in turn, measured from the centre
+
+    def scaled(self, factor: float) -> Self:
+        return replace(super().scaled(factor), corners_m=tuple(factor * each for each in self.corners_m))
+
+
+def hull(corners_m: np.ndarray) -> Solid:
+    """Return the smallest convex solid that holds these points."""
+    low_m, high_m = corners_m.min(axis=0), corners_m.max(axis=0)
+    centre_m = (low_m + high_m) / 2
+    return Hull(
+        mujoco.mjtGeom.mjGEOM_MESH,
+        _vector(high_m - centre_m),
+        float(ConvexHull(corners_m).volume),
+        _vector(centre_m),
+        corners_m=tuple((corners_m - centre_m).ravel().tolist()),
+    )
 
 
 def box(half_size_m: ArrayLike, centre_m: ArrayLike = _ORIGIN, yaw_rad: float = 0.0) -> Solid:

@@ -1,11 +1,13 @@
 """Everyday objects for any suite's scenes.
 
 Each function returns a `Prop`. It takes the name of a colour, or a random generator that picks the prop's
-look. A look never changes the shape or the mass.
+look. A look never changes the shape or the mass. `from_mesh` makes a prop from a file of your own.
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+import lazy_loader
 from numpy.random import Generator
 
 from lib.sim.props.groceries import (
@@ -24,6 +26,12 @@ from lib.sim.props.groceries import (
 )
 from lib.sim.props.household import block, bowl, crate, marker, mug, rubiks_cube, soap, sponge, storage_bin
 from lib.sim.props.prop import COLOURS, Cavity, Prop
+
+if TYPE_CHECKING:
+    from lib.sim.props.mesh_prop import from_mesh
+
+# The libraries that read meshes are slow to import, and few tasks need them.
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"mesh_prop": ["from_mesh"]})
 
 DISTRACTORS: dict[str, Callable[[Generator], Prop]] = {
     "apple": apple,
@@ -49,6 +57,7 @@ __all__ = [
     "butter_box",
     "crate",
     "food_can",
+    "from_mesh",
     "marker",
     "mug",
     "orange",

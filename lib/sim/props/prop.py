@@ -12,7 +12,7 @@ from PIL import Image
 from lib.core.errors import UsageError, choose
 from lib.sim.rotations import yaw_to_wxyz
 from lib.sim.shapes import Shape, add_mesh
-from lib.sim.solids import Solid, Vector
+from lib.sim.solids import Hull, Solid, Vector
 from lib.sim.textures import Rgb, add_material
 
 VISUAL_GROUP = 1
@@ -64,6 +64,7 @@ class Prop:
     skins: tuple[Skin, ...] = field(repr=False)
     cavity: Cavity | None = None
     grasp_m: Vector = (0.0, 0.0, 0.0)  # the middle of the part to grasp, with the fingers closing along y
+    mesh_digest: str = ""  # a hash of the files that `from_mesh` made it from
 
     def scaled(self, factor: float) -> "Prop":
         """Return the prop at `factor` times its size and with the same density.
@@ -99,8 +100,10 @@ class Prop:
         if not fixed:
             body.add_freejoint(name=name)
         volume_m3 = sum(solid.volume_m3 for solid in self.solids)
-        for solid in self.solids:
-            solid.add_to(body, density=self.mass_kg / volume_m3, group=COLLISION_GROUP)
+        for index, solid in enumerate(self.solids):
+            geom = solid.add_to(body, density=self.mass_kg / volume_m3, group=COLLISION_GROUP)
+            if isinstance(solid, Hull):
+                geom.meshname = spec.add_mesh(name=f"{name}/solid{index}", uservert=solid.corners_m).name
         for index, skin in enumerate(self.skins):
             asset = add_mesh(spec, f"{name}/skin{index}", skin.shape.mesh_fields)
             add_material(spec, asset, skin.paint, skin.gloss).rgba[3] = skin.opacity
