@@ -13,7 +13,7 @@ from lib.experts.manipulation.segment import Segment, transit
 from lib.experts.manipulation.tabletop import TIGHT_M, TabletopPlanner
 from lib.sim.arms.gripper_state import OPEN, GripperState, yaw_rad
 from lib.sim.arms.viperx import MAX_GAP_M, TIP_M
-from lib.sim.goals import Across, Facing, Inside, ObjectGoal, OnTop, Packed
+from lib.sim.goals import Across, Facing, Inside, ObjectGoal, OnTop, Packed, Upright
 from lib.sim.ik import Pose
 from lib.sim.objects import Item, Items
 from lib.sim.tabletop.layout import Region
@@ -27,6 +27,8 @@ _LONG_OBJECT_M = 0.11
 _MIN_BELOW_RIM_M = 0.012  # an object released with its underside nearer to the rim would not go in
 _MAX_YAW_IN_ROW_RAD = 0.8  # turned further, the opening fingers would hit the neighbours in a row
 _MAX_YAW_RAD = 1.6
+_TIPPED_COSINE = 0.7  # of the angle between an object's z axis and the vertical
+_LEANING_COSINES = (0.4, 0.87)  # of the angle between that axis and a wrist that leans to turn it over
 
 # Points on a finger's pad, close enough together that a thin wall cannot pass between them unnoticed.
 _PAD_M = [(0.008, y, -0.008) for y in (0.034, 0.038, 0.042)]
@@ -54,6 +56,8 @@ _NARROW_GRIPPER = replace(
     outline_m=_GRIPPER.outline_m
     - np.sign(_GRIPPER.outline_m) * (0, (1 - _NARROW_OPENING) * MAX_GAP_M / 2, 0),
 )
+# The arm can lean its hand in any direction, which it does only to turn an object that has tipped over.
+_LEANING_GRIPPER = replace(_GRIPPER, max_outward_lean_rad=math.pi / 2, lean_reach_m=math.inf)
 
 
 def reaches(side: str, point_m: np.ndarray) -> bool:
@@ -94,6 +98,8 @@ class OneArmPlanner(TabletopPlanner):
 
         The fingers approach partly closed if they need the room.
         """
+        if _has_tipped(item, goal):
+            return self._righting(item).picks()[0], False
         if not self.grasp(item, goal)[1] or min(item.prop.half_size_m[:2]) > _NARROW_GRIPPER.max_width_m / 2:
             return self.pick(item, goal), False
         narrow = OneArmPlanner(self.side, self.goals, self.items, self.hand, _NARROW_GRIPPER)
@@ -105,7 +111,10 @@ class OneArmPlanner(TabletopPlanner):
         return self.put_on_table(item, f"leave the {item.prop.name} for the other arm", _SHARED_REGION)
 
     def put(self, item: Item) -> Segment | None:
-        goal = self.goal_of(item)
+        goal, cosine = self.goal_of(item), item.rotation[:, 2] @ self.hand.pose.rotation[:, 2]
+        low, high = _LEANING_COSINES
+        if (isinstance(goal, Facing) and cosine < high) or (isinstance(goal, Packed) and low < cosine < high):
+            return self._righting(item).put(item)  # a second grasp, from above, then takes it to its place
         if isinstance(goal, Facing):
             needed_rad = yaw_rad(self.hand.pose.rotation) + self._turn_to_face_rad(item, goal)
             if abs(needed_rad) > _MAX_YAW_IN_ROW_RAD:
@@ -147,6 +156,12 @@ class OneArmPlanner(TabletopPlanner):
             return all(self.is_ready(OnTop(goal.item, support)) for support in goal.names[1:])
         return super().is_ready(goal)
 
+    def _righting(self, item: Item) -> TabletopPlanner:
+        """Return a planner that only puts an object on the table the right way up."""
+        return TabletopPlanner(
+            [Upright(item.name)], self.items, self.hand, _LEANING_GRIPPER, self.free_region
+        )
+
     def _turn_to_face_rad(self, item: Item, goal: Facing) -> float:
         return math.remainder(yaw_rad(self.items[goal.support].rotation) - yaw_rad(item.rotation), math.tau)
 
@@ -168,3 +183,15 @@ class OneArmPlanner(TabletopPlanner):
         hand, along = self.hand.pose, item.rotation[:, 0]
         turn_rad, now_rad = heading_rad - math.atan2(along[1], along[0]), yaw_rad(hand.rotation)
         return place.turned(item, hand, surface_m, math.remainder(now_rad + turn_rad, math.pi) - now_rad)
+
+
+def _has_tipped(item: Item, goal: ObjectGoal) -> bool:
+    """Whether an object must be turned over for its goal: a tile is not face up, or a carton is on end."""
+    if goal.item != item.name:
+        return False
+    if isinstance(goal, Facing):
+        return bool(item.rotation[2, 2] < _TIPPED_COSINE)
+    is_on_end = abs(item.rotation[2, 2]) < _TIPPED_COSINE and item.half_height_m > 0.9 * max(
+        item.prop.half_size_m
+    )
+    return isinstance(goal, Packed) and bool(is_on_end)

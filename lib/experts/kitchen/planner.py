@@ -20,9 +20,13 @@ from lib.suites.kitchen.state import KitchenState, Truth
 _TILTS_RAD = (0.0, math.pi / 2)
 _BEST_REACHES_M = (0.6, 0.76)  # ahead of the robot's centre
 _BEST_HEIGHTS_M = (0.2, 0.65)  # above the arm's base
+# The same two for a hand that leans back or aside, as it does to stand an object up.
+_LEANING_BACK_REACH_M, _LEANING_BACK_HEIGHT_M = 0.55, 0.15
 
 _COUNTER_CLEARANCE_M = robot.BASE_RADIUS_M + 0.05
 _TOLERANCE_M = 0.008
+_TOPPLED_RAD = 1.0
+_BACKWARD_SINE = 0.4  # a hand that leans back by more than this cannot reach into a shelf
 _ENTRY_M = 0.09  # the least length of the straight approach to an object or a handle
 _OVER_WORKTOP_Z_M = WORKTOP_Z_M + 0.12
 _MAX_STROKE_M, _MAX_STROKE_RAD = 0.08, 0.4  # of a handle, in one segment
@@ -39,12 +43,14 @@ class Plan:
     stance: np.ndarray  # x and y in m, and yaw in rad, of the base
     facing_rad: float  # the yaw at which the base is square to the counter
     is_direct: bool = False  # the hand goes straight to its target while the base follows, as with a handle
+    leans_back: bool = False  # the hand leans, but not forward
 
     @property
     def torso_m(self) -> float:
         """The best height of the torso for the segment's target."""
         target = self.segment.target
         above_m = np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_HEIGHTS_M)
+        above_m = _LEANING_BACK_HEIGHT_M if self.leans_back else above_m
         return float(np.clip(target.position_m[2] - above_m, *robot.TORSO_RANGE_M))
 
 
@@ -57,7 +63,10 @@ def next_plan(truth: Truth) -> Plan:
     facing_rad = floor.facing_rad(segment.target.position_m)
     if segment.opening_during == segment.opening_after == OPEN:  # a retreat, for which the base stays put
         return Plan(segment, goal, truth.base, facing_rad, is_direct=True)
-    return Plan(segment, goal, _stance(floor, segment.target, facing_rad), facing_rad)
+    wrist = segment.target.rotation[:, 2]
+    leans_back = bool(tilt_rad(wrist) > 0.6 and wrist @ from_yaw(facing_rad)[:, 0] > -0.3)
+    stance = _stance(floor, segment.target, facing_rad, leans_back)
+    return Plan(segment, goal, stance, facing_rad, leans_back=leans_back)
 
 
 class KitchenPlanner(PickAndPlace):
@@ -77,7 +86,10 @@ class KitchenPlanner(PickAndPlace):
         item = goal.item(scene)
         if isinstance(goal, Put) and scene.rests_at(goal.place, item) and scene.touched(item):
             return []  # it is in its place, and counts once the fingers are clear of it
-        grasp = grasps.on_item(item, scene.floor.facing_rad(item.position_m))
+        must_stand = isinstance(goal, Put) and goal.upright and tilt_rad(item.rotation[:, 2]) > _TOPPLED_RAD
+        grasp = (grasps.on_toppled if must_stand else grasps.on_item)(
+            item, scene.floor.facing_rad(item.position_m)
+        )
         tolerance_m = min(_TOLERANCE_M, max(0.004, 0.6 * item.half_height_m))
         return [
             self.pick_segment(item, grasp, tolerance_m, _OVER_WORKTOP_Z_M, grasp.rotation[:, 2], _ENTRY_M)
@@ -87,6 +99,13 @@ class KitchenPlanner(PickAndPlace):
         scene, goal = self.scene, self.goal
         if not isinstance(goal, Put | Hold) or goal.item(scene) is not item:
             return None
+        if (
+            isinstance(goal, Put)
+            and goal.upright
+            and item.rotation[:, 2] @ self.hand.pose.rotation[:, 0] < -_BACKWARD_SINE
+        ):
+            # A second grasp, from the front, then takes it to its place.
+            return self._put_on_worktop(item, f"stand the {item.prop.name} up", upright=True)
         purpose, release = goal.subgoal(scene), grasps.at_place(scene, goal, item, self.hand.pose)
         if isinstance(goal, Hold):
             return replace(transit(purpose, release, CLOSED, _TOLERANCE_M), entry_height_m=0.02)
@@ -104,6 +123,9 @@ class KitchenPlanner(PickAndPlace):
         """
         if self.hand.blocked:
             return self.retreat()
+        return self._put_on_worktop(item, f"put the {item.prop.name} aside")
+
+    def _put_on_worktop(self, item: Item, purpose: str, upright: bool = False) -> Segment:
         scene = self.scene
         facing_rad = scene.floor.facing_rad(item.position_m)
         forward, left, _ = from_yaw(facing_rad).T
@@ -113,8 +135,8 @@ class KitchenPlanner(PickAndPlace):
         taken_m += [scene.site(name).position_m for name in scene.places]
         spots_m = [edge_m + 0.12 * forward + 0.1 * step * left for step in sorted(range(-6, 7), key=abs)]
         spot_m = max(spots_m, key=lambda at_m: min([0.25, *(length((at_m - each)[:2]) for each in taken_m)]))
-        release = grasps.carrying(item, self.hand.pose, spot_m, facing_rad)
-        return self.put_segment(f"put the {item.prop.name} aside", release, _TOLERANCE_M, min_entry_m=0.1)
+        release = grasps.carrying(item, self.hand.pose, spot_m, facing_rad, upright=upright)
+        return self.put_segment(purpose, release, _TOLERANCE_M, min_entry_m=0.1)
 
     def retreat(self) -> Segment:
         pose = self.hand.pose
@@ -174,9 +196,10 @@ def _handle_plan(scene: KitchenState, goal: Set, opening: float, is_holding: boo
     return Plan(segment, goal, _stance(scene.floor, target, heading_rad), mechanism.facing_rad, is_holding)
 
 
-def _stance(floor: Floor, target: Pose, heading_rad: float) -> np.ndarray:
+def _stance(floor: Floor, target: Pose, heading_rad: float, leans_back: bool = False) -> np.ndarray:
     """Return the x, y and yaw at which the base reaches a target best, clear of the counters."""
     reach_m = np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_REACHES_M)
+    reach_m = _LEANING_BACK_REACH_M if leans_back else reach_m
     x_m, y_m, _ = target.position_m - reach_m * from_yaw(heading_rad)[:, 0]
     x_m = min(max(x_m, floor.x_m[0] + _COUNTER_CLEARANCE_M), floor.x_m[1] - _COUNTER_CLEARANCE_M)
     y_m = min(max(y_m, floor.y_m[0] + _COUNTER_CLEARANCE_M), floor.y_m[1] - _COUNTER_CLEARANCE_M)

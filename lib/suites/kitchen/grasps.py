@@ -61,6 +61,18 @@ def on_item(item: Item, facing_rad: float) -> Pose:
     return Pose(point_m, from_yaw(turn_rad) @ leaning(0.0 if from_above else _LEAN_RAD))
 
 
+def on_toppled(item: Item, facing_rad: float) -> Pose:
+    """Return the hand's pose for grasping a lying object in order to stand it up.
+
+    The wrist leans towards the object's top, and leans equally far the other way once the object stands.
+    """
+    axis = item.rotation[:, 2]
+    heading_rad = math.atan2(axis[1], axis[0])
+    turn = from_yaw(facing_rad + math.remainder(heading_rad - facing_rad, math.pi))
+    point_m = item.to_world(np.array([item.prop.grasp_m[0], 0, item.prop.half_size_m[2] / 4]))
+    return Pose(point_m, turn @ leaning(-math.copysign(_LEAN_RAD, axis @ turn[:, 0])))
+
+
 def on_handle(scene: KitchenState, name: str, opening: float | None = None) -> Pose:
     """Return the hand's pose on a mechanism's handle, as it is now or at another opening."""
     site, middle = scene.handle(name, opening), scene.handle(name, 0.5)
@@ -76,12 +88,19 @@ def on_handle(scene: KitchenState, name: str, opening: float | None = None) -> P
     return Pose(site.position_m.copy(), rotation)
 
 
-def carrying(item: Item, hand: Pose, spot_m: np.ndarray, facing_rad: float, on_end: bool = False) -> Pose:
-    """Return the hand's pose that holds an object level, with the middle of its underside at `spot_m`."""
+def carrying(
+    item: Item, hand: Pose, spot_m: np.ndarray, facing_rad: float, on_end: bool = False, upright: bool = False
+) -> Pose:
+    """Return the hand's pose that holds an object level, with the middle of its underside at `spot_m`.
+
+    With `on_end` its x axis is vertical. With `upright` it stands on its base, even if it now lies.
+    """
     turn = from_yaw(facing_rad - yaw_rad(hand.rotation))
     axes = turn @ item.rotation
     if on_end:
         up = axes[:, 0] * math.copysign(1, item.rotation[:, 0] @ hand.rotation[:, 0])
+    elif upright:
+        up = axes[:, 2]
     else:
         up = axes[:, np.argmax(np.abs(axes[2]) + 0.4 * UP)]  # its own z axis, unless it has tipped
         up = up * math.copysign(1, up[2])
@@ -98,7 +117,7 @@ def at_place(scene: KitchenState, goal: Put | Hold, item: Item, hand: Pose) -> P
     facing_rad = scene.floor.facing_rad(spot_m)
     if isinstance(goal, Hold):
         return carrying(item, hand, spot_m - item.half_height_m * UP, facing_rad)
-    pose = carrying(item, hand, spot_m + SET_DOWN_M * UP, facing_rad, goal.on_end)
+    pose = carrying(item, hand, spot_m + SET_DOWN_M * UP, facing_rad, goal.on_end, goal.upright)
     if min(place.half_size_m) < _HAND_FITS_M and place.rim_m > 0.025:
         pose.position_m[2] = max(pose.position_m[2], spot_m[2] + place.rim_m + 0.025)
     return pose
