@@ -212,7 +212,9 @@ def _subtrees(model: mujoco.MjModel, roots: Collection[str]) -> set[int]:
 
 
 def _item(model: mujoco.MjModel, data: mujoco.MjData, name: str, prop: Prop) -> Item:
-    body, state = model.body(name), data.body(name)
+    """Return the object that is this body. A site named "NAME/box", if any, is its bounding box's frame."""
+    has_site = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, f"{name}/box") >= 0
+    body, state = model.body(name), data.site(f"{name}/box") if has_site else data.body(name)
     movable = bool(body.dofnum[0] == 6)
     velocity = data.qvel[body.dofadr[0] :][:6] if movable else np.zeros(6)
     return Item(

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -30,6 +31,8 @@ class Physics:
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
         self.model = model
         self.data = mujoco.MjData(model) if data is None else data
+        # A torque controller, if the robot has one. It is called before each timestep to set `data.ctrl`.
+        self.controller: Callable[[], None] | None = None
         self._warning_counts = self.data.warning.number
         self.refresh()
 
@@ -43,9 +46,15 @@ class Physics:
         try:
             # A plain mj_step leaves poses one timestep old, so a restored world would look different.
             # Its halves are therefore run in the other order, which costs nothing.
-            mujoco.mj_step2(model, data)
-            mujoco.mj_step(model, data, self._substeps - 1)
-            mujoco.mj_step1(model, data)
+            if self.controller:
+                for _ in range(self._substeps):
+                    self.controller()
+                    mujoco.mj_step2(model, data)
+                    mujoco.mj_step1(model, data)
+            else:
+                mujoco.mj_step2(model, data)
+                mujoco.mj_step(model, data, self._substeps - 1)
+                mujoco.mj_step1(model, data)
         except mujoco.FatalError as error:
             raise EpisodeError(f"The physics failed at {data.time:.2f} s: {error}") from error
         self.check()
