@@ -176,6 +176,8 @@ class Conversation:
         return self._asked == [packet.decision, packet.turn] and not self._calls_since
 
     def _is_due_for_cut(self, packet: Packet) -> bool:
+        if not packet.briefing.has_history:
+            return packet.turn == 0
         is_long = self._size.likely > lean_limit(self._tokens_after_cut)
         return self._endpoint.context == "lean" and packet.turn == 0 and is_long
 

@@ -73,6 +73,9 @@ class Memory:
         """Return the messages that summarise all history before this observation."""
         if not packet.decision and not packet.turn:
             return []
+        if not packet.briefing.has_history:
+            kept = _as_text({"Your note": packet.note, "Result of your last call": packet.result})
+            return [UserMessage(kept)] if kept else []
         moves = [f"{each.when} {each.brief}" for each in self._earlier]
         moves += [f"{each.when} {each.full}" for each in self._recent]
         names = [_describe_name(name, *held) for name, held in self._names.items()]
@@ -89,7 +92,7 @@ class Memory:
             "What you did (older decisions are thinned)": "\n".join(moves),
             "Result of your last call": packet.result,
         }
-        text = "\n\n".join(f"{title}:\n{body}" for title, body in sections.items() if body)
+        text = _as_text(sections)
         messages = [UserMessage(f"Earlier messages were replaced by this digest. {_STALE}\n\n{text}")]
         if with_images and (previous := self._previous_images(packet.decision)):
             caption = f"The images of the previous decision ({', '.join(previous)}):"
@@ -113,9 +116,9 @@ class Memory:
         if event.refusal:
             return
         arguments = json.loads(event.arguments)
-        if event.tool == "calculate":
-            self._code = arguments["code"]
-        elif event.tool == "rewrite":
+        # Only `calculate` and a user's own aid are followed by an output.
+        self._code = arguments["code"] if event.tool == "calculate" else f"{event.tool} {event.arguments}"
+        if event.tool == "rewrite":
             self._subgoal = arguments.get("instruction") or ""
         if event.moved is None:
             return
@@ -166,6 +169,10 @@ class Memory:
             return move.brief != before.brief, after.decision - before.decision
 
         del moves[min(range(1, len(moves) - 1), key=worth)]
+
+
+def _as_text(sections: Mapping[str, str]) -> str:
+    return "\n\n".join(f"{title}:\n{body}" for title, body in sections.items() if body)
 
 
 def _stamp(event: CallEvent) -> str:

@@ -144,18 +144,20 @@ class Table(Field):
     lows: tuple[float, ...] = field(repr=False)  # the lower limit of each column
     highs: tuple[float, ...] = field(repr=False)
     given: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict, hash=False, repr=False)
+    takes_names: bool = field(default=True, repr=False)  # false for an operator without `calculate`
 
     def expects(self) -> str:
-        return f"{self.rows} rows of {len(self.columns)} finite numbers, or the name of a saved array"
+        rows = f"{self.rows} rows of {len(self.columns)} finite numbers"
+        return f"{rows}, or the name of a saved array" if self.takes_names else rows
 
     def _schema(self) -> dict[str, Any]:
         width = len(self.columns)
         row = {"type": "array", "items": {"type": "number"}, "minItems": width, "maxItems": width}
         typed = {"type": "array", "items": row, "minItems": self.rows, "maxItems": self.rows}
-        return {"anyOf": [{"type": "string"}, typed]}
+        return {"anyOf": [{"type": "string"}, typed]} if self.takes_names else typed
 
     def _accept(self, value: object) -> Any:
-        if is_array_name(value):
+        if self.takes_names and is_array_name(value):
             return value
         if (table := as_table(value)) is None:
             return None

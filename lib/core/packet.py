@@ -15,6 +15,7 @@ class Briefing:
     rules: str  # the prompt, filled in for the suite and the condition
     task: str  # the instruction, the completion rules, the limits and the fixed cameras
     tools: tuple[Interface, ...]
+    has_history: bool = True  # if false, a model is sent nothing of its earlier decisions
 
 
 @dataclass(frozen=True)

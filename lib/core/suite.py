@@ -1,7 +1,7 @@
 """Suites and tasks. A suite is a robot with its tasks, cameras and command interfaces."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -118,6 +118,9 @@ class Suite:
     control_hz: float
     description: str  # for the prompt: the robot, the frame of reference, what an operator should know
     fields: Mapping[str, str]  # all that `World.observe` may hold, with each one's meaning
+    # Whether "proprioception" and "geometry" can be withheld, and the fields that each then takes away. The
+    # words that go with them are marked in the texts: see `lib.episode.view`.
+    withholdable: Mapping[str, Collection[str]] = field(default_factory=dict)
     cameras: tuple[str, ...]
     calibrated: bool = True  # false if `World.camera` gives no calibration; the prompt then mentions none
     image_size_px: tuple[int, int] = (480, 270)  # width and height in a packet

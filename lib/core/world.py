@@ -19,6 +19,7 @@ from lib.core.trajectory import Trajectory
 DONE = "Done."
 
 type State = dict[str, np.ndarray]
+type ObjectState = dict[str, dict[str, Any]]
 
 # An iterator that runs one control step each time it is advanced, so the episode can act between steps.
 type Motion = Iterator[None]
@@ -87,6 +88,21 @@ class World(ABC):
     @abstractmethod
     def render(self, camera: str, scale: int = 1) -> np.ndarray:
         """Return a camera's upright uint8 RGB image at `scale` times a packet's size, changing no state."""
+
+    def depth(self, camera: str, scale: int = 1) -> np.ndarray:
+        """Return the distance in m along the line of sight at each pixel of `render`; inf for the sky.
+
+        An operator gets it only under `reveal="depth"`.
+        """
+        raise NotImplementedError
+
+    def object_state(self) -> ObjectState:
+        """Return each object's true state by label, in the suite's frame, as rounded JSON values.
+
+        An operator gets it only under `reveal="object_state"`. The keys of a state are "position" and any of
+        "orientation", "size" and "open". Neither labels nor their order may tell an object's role.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def move(self, interface: str, command: Command) -> Motion:

@@ -37,6 +37,9 @@ def motion_of(episode: Stepper, tool: str, arguments: Mapping[str, Any], compute
     interface = others.get(tool) or setup.interface
     command = {each.name: arguments[each.name] for each in interface.fields}
     command |= {each.name: look_up(each, command[each.name], episode.arrays) for each in tables(interface)}
-    if tool == "edit":
-        return cast(PolicyWorld, world).edit(actions, command)
-    return world.move(interface.name, command)
+    try:
+        if tool == "edit":
+            return cast(PolicyWorld, world).edit(actions, command)
+        return world.move(interface.name, command)
+    except Refusal as cause:
+        raise Refusal(setup.view.refusal(cause)) from None

@@ -10,6 +10,7 @@ from lib.core.packet import Packet
 from lib.core.policy import Policy
 from lib.episode.machine import Episode, Propose
 from lib.episode.operators import Operator
+from lib.episode.own_aids import AidCall
 from lib.episode.pictures import LazyImages
 from lib.episode.playback import catch_up
 from lib.episode.sandbox import Calculation
@@ -43,7 +44,7 @@ class Driver:
                 assert self._policy, "a condition with proposals has a policy"
                 chunk = self._policy.propose(need.observation, need.instruction)
                 self.journal.append(self.episode.give_proposal(chunk))
-            elif isinstance(need, Calculation):
+            elif isinstance(need, Calculation | AidCall):
                 self.journal.append(self.episode.give_calculation(need.run()))
             else:
                 return self._recording(need)

@@ -19,7 +19,16 @@ DESCRIBED_SEEDS = 32
 
 # These say how results are reported, and change nothing that happens in an episode.
 _REPORTING_FIELDS = ("proven", "group")
-_REPORTING_METHODS = ("sample", "snapshot", "trace", "trajectory", "truth", "cross_check")  # of a world
+_REPORTING_METHODS = (
+    "depth",
+    "object_state",
+    "sample",
+    "snapshot",
+    "trace",
+    "trajectory",
+    "truth",
+    "cross_check",
+)  # of a world
 
 _built: LRUCache[tuple[object, str], str] = LRUCache(1024)
 _building = threading.Lock()

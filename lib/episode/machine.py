@@ -21,12 +21,13 @@ from lib.core.world import DONE, Motion, PolicyWorld
 from lib.episode import aids, packets, pictures
 from lib.episode.commands import motion_of
 from lib.episode.gate import UNREVIEWED_STEPS
+from lib.episode.own_aids import AidCall
 from lib.episode.sandbox import Calculation
+from lib.episode.senses import permitted_observation
 from lib.episode.sequences import SequenceRun, accept_chunk, acceptance_answer, begin_acceptance
 from lib.episode.setup import Setup
 from lib.episode.stepping import Stepper
 from lib.episode.tools import (
-    AIDS,
     MAX_FALSE_CLAIMS,
     MAX_REFUSALS,
     NEXT_CAMERAS,
@@ -70,7 +71,7 @@ class Episode(Stepper):
         self._add_checkpoint(event)
         return event
 
-    def need(self) -> Packet | Propose | Calculation | None:
+    def need(self) -> Packet | Propose | Calculation | AidCall | None:
         """Return what the episode needs next: a proposal, an operator's call or a run of code.
 
         It is None once the episode has ended.
@@ -82,9 +83,7 @@ class Episode(Stepper):
                 [self.setup.seed, self.progress.step, self.rollout, self.setup.repeat]
             )
             return Propose(self._driven.sense(self._policy.inputs, noise), self.progress.instruction)
-        return (
-            self.packet() if self.open.code is None else aids.calculation(self, self.packet(), self.open.code)
-        )
+        return aids.pending_run(self, self.packet()) if self.open.pending else self.packet()
 
     def code_in(self, call: Call) -> Calculation | None:
         """Return the code that the operator sent to compute its list of moves, or None if it sent none.
@@ -97,7 +96,7 @@ class Episode(Stepper):
             arguments = self.parse(call.tool, _as_text(call), self.packet().allowed)
         except Refusal:
             return None
-        if not arguments["code"] or arguments["sequence"]:
+        if not arguments.get("code") or arguments["sequence"]:
             return None
         steps = next(filter(None, map(step_list, self.setup.tools)))
         return replace(aids.calculation(self, self.packet(), arguments["code"]), steps=steps)
@@ -121,7 +120,9 @@ class Episode(Stepper):
                 return event
             if not (self.setup.gate and self.setup.review):
                 return event
-            event.asked = self.setup.gate.judge(self.packet(), self.progress, self.setup.review, asked)
+            # It needs the proposal's true rows, but of the observation only what the operator gets.
+            packet = replace(self.unablated(self.packet()), observation=self.packet().observation)
+            event.asked = self.setup.gate.judge(packet, self.progress, self.setup.review, asked)
             if event.asked:
                 self.open.packet = None  # the next one says why the operator is asked
                 return event
@@ -169,7 +170,7 @@ class Episode(Stepper):
     def give_calculation(self, event: CalculationEvent) -> CalculationEvent:
         """Take the result of the code that the operator asked to have run."""
         self.progress.result = event.output
-        self.open.code = self.open.packet = None
+        self.open.pending = self.open.packet = None
         aids.keep(self, event)
         return event
 
@@ -203,6 +204,18 @@ class Episode(Stepper):
                 self.setup, self.world, self.briefing, self.progress, self.open
             )
         return self.open.packet
+
+    def unablated(self, packet: Packet) -> Packet:
+        """Return the current packet with its withheld numbers put back, for a script that sees the truth."""
+        if not self.setup.ablations.withhold:
+            return packet
+        return replace(
+            packet,
+            observation=permitted_observation(self.setup.suite, self.world),
+            proposal=packets.proposal_rows(self.open.paths) or None,
+            last_source=self.progress.last_source,
+            result=self.progress.result,
+        )
 
     def parse(self, tool: str, text: str, allowed: tuple[str, ...]) -> dict[str, Any]:
         """Return a call's validated arguments. Raise Refusal if they are invalid or it is not allowed."""
@@ -239,7 +252,7 @@ class Episode(Stepper):
 
     def _run_sequence(self, run: SequenceRun, camera: str | None, event: CallEvent) -> None:
         progress, first_step, frames = self.progress, self.progress.step, self.open.recorded_frames
-        sheet = pictures.FrameSheet(self.world, camera or "", self.setup.suite.control_hz)
+        sheet = pictures.FrameSheet(self.senses, camera or "", self.setup.suite.control_hz)
         self._move(sheet.watch(run) if camera and frames is None else run, "operator", event)
         progress.result, progress.frames = run.answer(), frames or sheet.as_base64(first_step)
         if progress.frames:
@@ -249,7 +262,7 @@ class Episode(Stepper):
         self._close_decision(event)
 
     def _perform(self, tool: str, arguments: Mapping[str, Any], event: CallEvent) -> None:
-        if tool in AIDS:
+        if tool in self.setup.view.aids:
             aids.use(self, tool, arguments)
         elif tool == "finish" and not self.setup.suite.finish:
             event.false_claim = not self._judge_claim()
@@ -270,7 +283,7 @@ class Episode(Stepper):
             self.progress.next_cameras = arguments.get(NEXT_CAMERAS)
             event.takeover_kind = arguments.get("takeover_kind")
             if isinstance(motion, SequenceRun):
-                self._run_sequence(motion, arguments["frames"], event)
+                self._run_sequence(motion, arguments.get("frames"), event)
             elif tool == "accept" and arguments["steps"] is None:
                 assert self.setup.review
                 begun = begin_acceptance(self.open.paths, self.world.observe(), self.setup.suite.control_hz)

@@ -95,9 +95,10 @@ class Reference:
 
     script: Callable[[Any, Packet], Call]
     truth: Callable[[], Any]
+    unablated: Callable[[Packet], Packet] = lambda packet: packet  # see `Episode.unablated`
 
     def answer(self, packet: Packet) -> Call:
-        return as_sequence(self.script(self.truth(), packet), packet)
+        return as_sequence(self.script(self.truth(), self.unablated(packet)), packet)
 
 
 def _tool(packet: Packet, name: str) -> Interface:

@@ -2,20 +2,21 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from scipy.spatial.transform import Rotation
 
-from lib.core.camera import Camera
 from lib.core.errors import EpisodeError
 from lib.core.packet import Briefing, Packet, compact_json
-from lib.core.suite import Suite
 from lib.core.world import Path, World
 from lib.episode import pictures
-from lib.episode.setup import Setup
-from lib.episode.tools import AIDS, FRAMES, MAX_AIDS
+from lib.episode.depth_picture import depth_picture
+from lib.episode.senses import Senses
+from lib.episode.setup import Setup, shipped_prompt
+from lib.episode.tools import FRAMES, MAX_AIDS
+from lib.episode.view import View, depth_name
 from lib.record.events import Progress
 
 PROPOSAL_STEPS = (1, 3, 5, 10, 15, 25)  # a packet also shows the last step and the gripper's first change
@@ -29,13 +30,13 @@ class OpenDecision:
     """
 
     turn: int = 0
-    aids: int = 0  # calls of `calculate`, `look` and `note`
+    aids: int = 0  # how many have been called
     refusals: list[str] = field(default_factory=list)
     owed_s: float = 0.0  # the operator's latency, which is simulated before the next motion
     tokens: int = 0  # used in the episode so far, as the last call reported
     actions: np.ndarray | None = None
     paths: dict[str, Path] = field(default_factory=dict)
-    code: str | None = None
+    pending: tuple[str, Mapping[str, Any]] | None = None  # an aid's name and arguments, until it has run
     arrays: dict[str, Any] = field(default_factory=dict)  # encoded arrays saved for this decision only
     look: tuple[str, tuple[int, int, int, int]] | None = None
     recorded_frames: str | None = None  # in a replay, which then renders none
@@ -50,21 +51,27 @@ def assemble(
 
     Its images are rendered when first read.
     """
-    look = decision.look
+    view, look = setup.view, decision.look
+    senses = Senses(view, world)
+    calibrations, depth_of = senses.calibrations(), {depth_name(name): name for name in view.cameras}
 
     def make_image(name: str) -> bytes:
         if decision.is_over:
             raise EpisodeError("a packet's images must be read before it is answered")
         if look and name == "look":
-            return pictures.jpeg(pictures.close_look(world, *look))
+            return pictures.jpeg(pictures.close_look(senses, *look))
         if name == FRAMES:
             return base64.b64decode(progress.frames)
-        image = Image.fromarray(world.render(name))
-        if setup.review and (camera := world.camera(name)):
+        if name not in view.cameras:
+            return pictures.jpeg(depth_picture(senses.depth_m(depth_of[name])))
+        image = senses.picture(name)
+        if setup.review and (camera := calibrations.get(name)):
             pictures.draw_paths(image, camera, decision.paths, setup.review.max_accept_steps)
         return pictures.jpeg(image)
 
-    cameras = _listed_calibrations(setup, world)
+    cameras = calibrations if setup.lists_calibration else {}
+    paths = decision.paths if view.has("proprioception") else _from_first_step(decision.paths)
+    has_past = view.has("history")
     return Packet(
         briefing=briefing,
         decision=progress.decision,
@@ -75,71 +82,68 @@ def assemble(
             "decisions_left": setup.max_decisions - progress.decision,
             **({"tokens_left": max(0, setup.token_limit - progress.tokens)} if setup.token_limit else {}),
         },
-        observation=permitted_observation(setup.suite, world),
+        observation=senses.observation(),
         cameras={name: camera.describe() for name, camera in cameras.items() if camera.moves},
-        proposal=proposal_rows(decision.paths) or None,
-        last_source=progress.last_source,
-        result=progress.result,
+        proposal=proposal_rows(paths) or None,
+        last_source=progress.last_source if has_past else None,
+        result=progress.result if has_past or decision.turn else "",
         shown_once=world.shown_once(),
         note=progress.note,
-        allowed=tuple(each.name for each in setup.tools if decision.aids < MAX_AIDS or each.name not in AIDS),
+        allowed=tuple(
+            each.name for each in setup.tools if decision.aids < MAX_AIDS or each.name not in view.aids
+        ),
         images=pictures.LazyImages(
-            (*setup.suite.cameras, *[FRAMES] * bool(progress.frames), *(["look"] if look else [])), make_image
+            (*view.image_names, *[FRAMES] * bool(progress.frames), *(["look"] if look else [])), make_image
         ),
         policy_instruction="" if progress.instruction == world.instruction else progress.instruction,
         proposal_also=proposal_changes(decision.paths),
-        not_wanted=_not_wanted(setup.suite, progress, decision),
+        not_wanted=_not_wanted(view, progress, decision),
     )
 
 
-def _not_wanted(suite: Suite, progress: Progress, decision: OpenDecision) -> tuple[str, ...]:
+def _not_wanted(view: View, progress: Progress, decision: OpenDecision) -> tuple[str, ...]:
     """Return the images to leave out: those not asked for, and any already sent for this observation."""
-    chosen = progress.next_cameras or suite.cameras
-    if not decision.turn:
-        return tuple(name for name in suite.cameras if name not in chosen)
-    looked_at = decision.look and decision.look[0]
-    return (*(name for name in suite.cameras if name in chosen or name != looked_at), FRAMES)
-
-
-def calibrations(suite: Suite, world: World) -> dict[str, Camera]:
-    """Return, by name, the calibration of each camera that has one."""
-    return {name: camera for name in suite.cameras if (camera := world.camera(name)) is not None}
-
-
-def _listed_calibrations(setup: Setup, world: World) -> dict[str, Camera]:
-    """Return the camera calibrations to include in the operator's text.
-
-    There are none under `moves="sequence"`, where only its code reads them, to save tokens.
-    """
-    return {} if setup.sequences else calibrations(setup.suite, world)
+    chosen, looked_at = progress.next_cameras or view.cameras, decision.look and decision.look[0]
+    if decision.turn:
+        cameras = [name for name in view.cameras if name in chosen or name != looked_at]
+    else:
+        cameras = [name for name in view.cameras if name not in chosen]
+    return (*(image for name in cameras for image in view.images_of(name)), *[FRAMES] * bool(decision.turn))
 
 
 def brief(setup: Setup, world: World) -> Briefing:
     """Build the briefing: the prompt, the task, its limits, the fixed cameras and any guidance."""
-    suite = setup.suite
-    width_px, height_px = suite.image_size_px
+    view, (width_px, height_px) = setup.view, setup.view.image_size_px
     lines = [
         f"Task: {world.instruction}",
         f"Complete when: {world.completion_rules}",
-        f"Limits: {setup.task.horizon_steps} steps at {suite.control_hz:g} Hz, "
+        f"Limits: {setup.task.horizon_steps} steps at {setup.suite.control_hz:g} Hz, "
         f"{setup.max_decisions} decisions.",
-        f"Images are {width_px}x{height_px}, in this order: {', '.join(suite.cameras)}.",
     ]
-    if fixed := {
-        name: each.describe() for name, each in _listed_calibrations(setup, world).items() if not each.moves
-    }:
+    if view.cameras:
+        lines.append(f"Images are {width_px}x{height_px}, in this order: {', '.join(view.image_names)}.")
+    if view.has("depth"):
+        lines.append(shipped_prompt("depth"))
+    cameras = Senses(view, world).calibrations() if setup.lists_calibration else {}
+    if fixed := {name: each.describe() for name, each in cameras.items() if not each.moves}:
         lines.append(f"Fixed cameras: {compact_json(fixed)}")
+    if view.has("calibration") and (others := [c for c in view.cameras if c not in view.calibrated_cameras]):
+        lines.append(f"Not calibrated: {', '.join(others)}.")
     if setup.guidance:
         lines.append(f"\nGuidance from earlier experience:\n\n{setup.guidance}")
-    return Briefing(setup.rules, "\n".join(lines), setup.tools)
+    return Briefing(setup.rules, "\n".join(lines), setup.tools, view.has("history"))
 
 
-def permitted_observation(suite: Suite, world: World) -> dict[str, object]:
-    """Return the world's observation. Raise EpisodeError if the suite does not declare all its fields."""
-    observation = world.observe()
-    if undeclared := observation.keys() - suite.fields.keys():
-        raise EpisodeError(f"{suite.name} does not permit the fields {sorted(undeclared)} in a packet")
-    return observation
+def _from_first_step(paths: Mapping[str, Path]) -> dict[str, Path]:
+    """Return paths as the shift and the turn since their first step, which hide the robot's pose."""
+    relative = {}
+    for name, path in paths.items():
+        rotations = Rotation.from_quat(path.orientation_wxyz, scalar_first=True)
+        turns_wxyz = (rotations * rotations[0].inv()).as_quat(canonical=True, scalar_first=True)
+        relative[name] = replace(
+            path, position_m=path.position_m - path.position_m[0], orientation_wxyz=turns_wxyz
+        )
+    return relative
 
 
 def proposal_rows(paths: Mapping[str, Path]) -> dict[str, list[list[float]]]:

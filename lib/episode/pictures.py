@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 
 from lib.core.camera import Camera
 from lib.core.world import Motion, Path, World
+from lib.episode.senses import Senses
 from lib.episode.tools import LOOK_SCALE
 
 PREFIX_COLOUR = (255, 0, 255)
@@ -50,8 +51,8 @@ class LazyImages(Mapping[str, bytes]):
 class FrameSheet:
     """Collects evenly spaced, half-size frames of one camera during a motion of unknown length."""
 
-    def __init__(self, world: World, camera: str, control_hz: float) -> None:
-        self._world, self._camera = world, camera
+    def __init__(self, senses: Senses, camera: str, control_hz: float) -> None:
+        self._senses, self._camera = senses, camera
         self._interval_steps = max(1, round(_FIRST_INTERVAL_S * control_hz))
         self._frames: dict[int, Image.Image] = {}  # by the control steps run so far
 
@@ -64,7 +65,7 @@ class FrameSheet:
                     at: each for at, each in self._frames.items() if at % self._interval_steps == 0
                 }
             if steps % self._interval_steps == 0:
-                self._frames[steps] = Image.fromarray(self._world.render(self._camera)).reduce(2)
+                self._frames[steps] = self._senses.picture(self._camera).reduce(2)
             yield
 
     def as_base64(self, first_step: int) -> str:
@@ -116,10 +117,10 @@ def look_box(width_px: int, height_px: int, u: float, v: float) -> tuple[int, in
     return left, top, left + width, top + height
 
 
-def close_look(world: World, camera: str, box: tuple[int, int, int, int]) -> Image.Image:
+def close_look(senses: Senses, camera: str, box: tuple[int, int, int, int]) -> Image.Image:
     """Render the part of a camera's image inside `box` at LOOK_SCALE times the usual resolution."""
     left, top, right, bottom = (edge * LOOK_SCALE for edge in box)
-    return Image.fromarray(world.render(camera, LOOK_SCALE)[top:bottom, left:right])
+    return senses.picture(camera, LOOK_SCALE).crop((left, top, right, bottom))
 
 
 def plain_images(world: World, cameras: tuple[str, ...]) -> LazyImages:

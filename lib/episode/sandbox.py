@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ MEMORY_BYTES = 64 * 2**20
 OUTPUT_CHARS = 2000
 _IN_NUMBERS = "0123456789.e+-"  # an output is not cut among these, since half a number misleads
 MAX_ARGUMENT_SIZE = 5 * MAX_NUMBERS  # room for the rows of the largest array
+
+
+def shortened(text: str) -> str:
+    """Return an aid's output, cut to the length that an operator is sent."""
+    return text if len(text) <= OUTPUT_CHARS else f"{text[:OUTPUT_CHARS].rstrip(_IN_NUMBERS)}... (cut)"
 
 
 def _ending_in_text(code: str) -> str:
@@ -65,7 +70,7 @@ def _with_small_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def _step_function(field: StepList, kind: Interface, steps: list[dict[str, Any]]) -> Callable[..., None]:
+def _step_function(listing: StepList, kind: Interface, steps: list[dict[str, Any]]) -> Callable[..., None]:
     """Return the function that adds a step of one kind to `steps`. Its parameters are the kind's fields."""
     names = [each.name for each in kind.fields]
 
@@ -76,7 +81,7 @@ def _step_function(field: StepList, kind: Interface, steps: list[dict[str, Any]]
             raise ValueError(f"a sequence has {MAX_LISTED_STEPS} steps at most")
         try:
             steps.append(
-                field.check_step({"do": kind.name, **dict(zip(names, values, strict=False)), **named})
+                listing.check_step({"do": kind.name, **dict(zip(names, values, strict=False)), **named})
             )
         except Refusal as cause:
             raise ValueError(f"in step {len(steps) + 1} ({kind.name}), {cause}") from None
@@ -95,6 +100,7 @@ class Calculation:
     check_rows: RowCheck | None = None  # the code may save arrays only if this is given
     names: Mapping[str, str] | None = None  # source that defines earlier code's names; None if none last
     steps: StepList | None = None  # the steps that the code may call, if it is an `act`'s
+    depth_m: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)  # maps, by camera
 
     def run(self) -> CalculationEvent:
         """Run the code of a `calculate`."""
@@ -109,11 +115,11 @@ class Calculation:
 
         printed, saved = monty.CollectString(max_bytes=2**20), SavedArrays(self.check_rows)
         steps: list[dict[str, Any]] = []
-        offered: dict[str, Callable[..., Any]] = {
-            "project": self.project,
-            "locate": self.locate,
-            "triangulate": self.triangulate,
-        }
+        offered: dict[str, Callable[..., Any]] = {}
+        if self.cameras:
+            offered |= {"project": self.project, "locate": self.locate, "triangulate": self.triangulate}
+        if self.depth_m:
+            offered |= {"depth_at": self.depth_at} | ({"point_at": self.point_at} if self.cameras else {})
         if self.check_rows:
             offered["save"] = saved.save
         if self.steps:
@@ -146,8 +152,7 @@ class Calculation:
                 if isinstance(error, monty.MontyCrashedError) and re.search("SIGINT|SIGTERM", str(error)):
                     raise Halt("interrupted", "the run was stopped") from None
                 last, failed = last if failed else f"Error: {error}", True
-        text = (saved.receipt() + printed.output + last).strip()
-        output = text if len(text) <= OUTPUT_CHARS else f"{text[:OUTPUT_CHARS].rstrip(_IN_NUMBERS)}... (cut)"
+        output = shortened((saved.receipt() + printed.output + last).strip())
         return Computed(output, failed, [] if failed else steps, saved.arrays, names)
 
     def project(self, camera: str, point: Sequence[float]) -> list[float]:
@@ -174,6 +179,26 @@ class Calculation:
             normal += across
             offset += across @ self._camera(camera).position_m
         point: list[float] = np.linalg.solve(normal, offset).round(4).tolist()
+        return point
+
+    def depth_at(self, camera: str, u: float, v: float) -> float:
+        """Return the distance, in metres along a camera's line of sight, to what it sees at a pixel."""
+        if camera not in self.depth_m:
+            raise ValueError(f"no camera {camera!r}; there are: {', '.join(self.depth_m)}")
+        height_px, width_px = (depth_m := self.depth_m[camera]()).shape
+        if not (0 <= u <= width_px and 0 <= v <= height_px):
+            raise ValueError(f"the pixel must lie within the {width_px}x{height_px} image")
+        found_m = float(depth_m[min(int(v), height_px - 1), min(int(u), width_px - 1)])
+        if not np.isfinite(found_m):
+            raise ValueError(f"{camera} sees nothing at that pixel")
+        return round(found_m, 4)
+
+    def point_at(self, camera: str, u: float, v: float) -> list[float]:
+        """Return the point, in metres, of the surface that a camera sees at a pixel."""
+        calibration = self._camera(camera)
+        ray = calibration.ray(u, v)
+        along_m = self.depth_at(camera, u, v) / (ray @ calibration.axes[2])
+        point: list[float] = (calibration.position_m + along_m * ray).round(4).tolist()
         return point
 
     def _camera(self, name: str) -> Camera:

@@ -12,6 +12,7 @@ from lib.core.errors import Refusal
 from lib.core.sequence import NO_CHANGE, REPEAT, WAIT, Step, StepMotion, Stopped
 from lib.core.world import DONE, Motion, Path, World
 from lib.episode.arrays import look_up
+from lib.episode.senses import Senses
 from lib.episode.setup import Setup
 from lib.episode.tools import MAX_ACCEPT_S, tables
 from lib.record.events import Acceptance, Computed, EncodedArray
@@ -52,7 +53,7 @@ class SequenceRun:
                 try:
                     expected = world.check_step(setup.interface.name, entry.step, expected)
                 except Refusal as cause:
-                    raise Refusal(f"in {entry.label}, {cause}") from None
+                    raise Refusal(f"in {entry.label}, {setup.view.refusal(cause)}") from None
         self._motion = self._run()
 
     def __iter__(self) -> Motion:
@@ -63,20 +64,22 @@ class SequenceRun:
 
     def answer(self) -> str:
         """Say how far the sequence got, and why it stopped if it stopped early."""
-        feedback = self._world.feedback()
+        feedback = Senses(self._setup.view, self._world).feedback()
         parts = [self._stop, *self._remarks[-_MAX_REMARKS:], "" if feedback == DONE else feedback]
         return " ".join(filter(None, parts if self._stop else [DONE, *parts]))
 
     def _run(self) -> Motion:
         following = [*(entry.step for entry in self._entries[1:]), None]
+        is_told = self._setup.view.has("proprioception")  # what the robot sensed on the way
         for entry, after in zip(self._entries, following, strict=True):
             self._stop = f"The episode ended in {entry.label}."  # this stands if the motion is abandoned
             try:
                 remark = yield from self._motion_of(entry.step, after)
             except (Stopped, Refusal) as cause:  # a step that depends on earlier ones may be refused only now
-                self._stop = f"Stopped in {entry.label}: {cause}." + " The rest did not run." * bool(after)
+                self._stop = f"Stopped in {entry.label}{f': {cause}' * is_told}."
+                self._stop += " The rest did not run." * bool(after)
                 return
-            if remark:
+            if remark and is_told:
                 self._remarks.append(f"In {entry.label}, {remark}.")
         self._stop = ""
 
@@ -88,7 +91,7 @@ class SequenceRun:
 
 def listed_steps(arguments: Mapping[str, Any], computed: Computed | None) -> list[dict[str, Any]]:
     """Return the steps of an `act`, whether they were typed or computed, or raise Refusal."""
-    if bool(arguments["sequence"]) == bool(arguments["code"]):
+    if bool(arguments["sequence"]) == bool(arguments.get("code")):
         raise Refusal("give either sequence or code, and leave the other null")
     if arguments["sequence"]:
         return list(arguments["sequence"])

@@ -1,6 +1,6 @@
 """The settings of one episode, which are fixed before it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources import files
 from string import Template
@@ -13,8 +13,10 @@ from lib.core.interface import Interface
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Sequences
 from lib.core.suite import Review, Suite, Task
+from lib.episode.ablations import Ablations
 from lib.episode.gate import Gate
 from lib.episode.tools import MAX_AIDS, MAX_REFUSALS, declare_tools, longest_steps, tables
+from lib.episode.view import View
 
 
 def shipped_prompt(name: str) -> str:
@@ -40,6 +42,17 @@ class Setup:
     token_limit: int | None = None
     gate: Gate | None = None
     latency: float | Literal["measured"] | None = None  # seconds simulated for each answer
+    ablations: Ablations = field(default_factory=Ablations)
+
+    @cached_property
+    def view(self) -> View:
+        """The cameras, fields and aids that the operator gets."""
+        return View(self.suite, self.ablations)
+
+    @property
+    def lists_calibration(self) -> bool:
+        """Whether calibration is in the operator's text. With sequences, only its code reads it."""
+        return not (self.sequences and self.view.has("calculate"))
 
     @property
     def review(self) -> Review | None:
@@ -72,7 +85,7 @@ class Setup:
     @cached_property
     def tools(self) -> tuple[Interface, ...]:
         """The tools that the operator may call."""
-        return declare_tools(self.suite, self.interface, self.review, self.sequences)
+        return declare_tools(self.view, self.interface, self.review, self.sequences)
 
     @cached_property
     def max_decisions(self) -> int:
@@ -86,31 +99,46 @@ class Setup:
     @cached_property
     def rules(self) -> str:
         """The operator's prompt, filled in for this suite and condition."""
+        view = self.view
         acting = "sequence" if self.sequences else "takeover" if self.review else "direct"
         parts = ["review", acting, *["gate"] * bool(self.gate)] if self.review else [acting]
         parts += ["fallback"] * bool(self.review and self.review.falls_back)
         advice = [self.review.advice] if self.review and self.review.advice else []
         if self.sequences:
-            example = self.sequences.example and f"For example:\n{self.sequences.example}"
+            code = view.worded(self.sequences.example) if view.has("calculate") else ""
+            example = code and f"For example:\n{code}"
             advice = [*advice, *filter(None, (example, self.sequences.advice))]
-        calibration = "pixels" if self.sequences else "calibration"
+        calibration = "calibration" if self.lists_calibration and view.has("calibration") else "pixels"
         paused = "Physics is paused while you think."
         running = "The world runs on under your last command while you think."
-        return Template(self.prompt or shipped_prompt("rules")).safe_substitute(
+        rules = Template(self.prompt or shipped_prompt("rules")).safe_substitute(
             {
                 "condition": "\n".join([*map(shipped_prompt, parts), *advice]),
-                "calibration": shipped_prompt(calibration) if self.suite.calibrated else "",
+                "calibration": shipped_prompt(calibration) if self.suite.calibrated and view.cameras else "",
                 "judging": shipped_prompt("judging"),
                 "worth_noting": "positions that you have measured",
                 # A suite's own "condition" describes single moves.
                 **{k: v for k, v in self.suite.wording.items() if not (self.sequences and k == "condition")},
             },
             robot=self.suite.description,
-            fields="\n".join(f"- {name}: {meaning}" for name, meaning in self.suite.fields.items()),
+            fields="\n".join(f"- {name}: {meaning}" for name, meaning in view.fields.items()),
             time=running if self.latency else paused,
             max_aids=MAX_AIDS,
             max_refusals=MAX_REFUSALS,
+            aids=_aids_line(view.aids),
         )
+        return view.worded(rules)
+
+
+def _aids_line(aids: tuple[str, ...]) -> str:
+    """Return the prompt's line about the aids, with the line break before it, or "" if there are none."""
+    if not aids:
+        return ""
+    *others, last = (f"`{name}`" for name in aids)
+    if not others:
+        return f"\n{last} moves nothing and uses no decision; you have {MAX_AIDS} calls of it in a decision."
+    names = f"{', '.join(others)} and {last}"
+    return f"\n{names} move nothing and use no decision; you have {MAX_AIDS} of them in a decision."
 
 
 def read_latency(latency: object) -> float | Literal["measured"] | None:

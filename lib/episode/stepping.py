@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lib.core.world import Motion
 from lib.episode.packets import OpenDecision
+from lib.episode.senses import Senses
 from lib.episode.setup import Setup
 from lib.record.events import EncodedArray, Progress, WorldEvent
 from lib.record.storage import decode, encode
@@ -17,6 +18,7 @@ class Stepper:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.world = setup.suite.make_world(setup.task, setup.seed)
+        self.senses = Senses(setup.view, self.world)
         self.progress = Progress(self.world.instruction)
         self.open = OpenDecision()
         self.on_step: Callable[[str], None] | None = None  # called after each step with who supplied it
@@ -52,7 +54,7 @@ class Stepper:
         steps_left = self.setup.task.horizon_steps - self.progress.step
         moved[source] = 0 if self.progress.end else self._advance(motion, source, steps_left)
         self.progress.step += moved[source]
-        self.progress.last_source, self.progress.result = source, self.world.feedback()
+        self.progress.last_source, self.progress.result = source, self.senses.feedback()
         self.progress.frames = ""
 
     def _advance(self, motion: Motion, source: str, most_steps: int) -> int:
@@ -78,11 +80,13 @@ class Stepper:
                 progress.fallback = budget
             else:
                 progress.end = f"out_of_{budget}"
-        if progress.still_steps > 1 and not progress.end:
+        if progress.still_steps > 1 and not progress.end and self.setup.view.has("proprioception"):
             progress.result += (
                 f" The robot has held still for {progress.still_steps} steps. A finished task ends by "
                 f"itself once its objects have been still for {self.world.hold_steps}."
             )
+        if not self.setup.view.has("history"):
+            progress.names, progress.arrays = {}, {}
         self._next_decision()
         self._add_checkpoint(event)
 

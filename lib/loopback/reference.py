@@ -61,7 +61,8 @@ class ReferenceAnswers:
             packet = episode.packet()
             if not shows_scene(request.texts, packet):
                 return "This request does not show the scene."
-            return Reference(reference_for(episode.setup.suite), episode.world.truth).answer(packet)
+            script = reference_for(episode.setup.suite)
+            return Reference(script, episode.world.truth, episode.unablated).answer(packet)
 
 
 def _answer_without_episode(request: Request) -> Call | str:

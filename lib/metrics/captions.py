@@ -75,6 +75,8 @@ def caption(table: pd.DataFrame) -> str:
         sentences.append("A reused seed is one that development used: it shows retention, not transfer.")
     if rows["policy_sees_state"].any():
         sentences.append(f"{SEES_STATE_MARK} The policy observes object state, which Direct does not get.")
+    if "reveal" in rows and rows["reveal"].map(as_text).str.contains("object_state").any():
+        sentences.append("With object_state revealed, the operator is told the objects' true poses.")
     if unproven := list(rows.loc[~rows["proven"], "task"].unique()):
         sentences.append(
             f"{UNPROVEN_MARK} Unproven, since no reference solves it or idle does: {', '.join(unproven)}."

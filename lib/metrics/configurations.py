@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lib.core.typed import normalised
+from lib.record.migration import ABLATION_SETTINGS
 
 CONFIGURATION = (
     "condition",
@@ -33,6 +34,7 @@ CONFIGURATION = (
     "controller",
     "interface",
     "moves",
+    *ABLATION_SETTINGS,
     "context",
     "effort",
     "service_tier",
@@ -47,7 +49,7 @@ SEES_STATE_MARK = "†"
 
 _APART = ("suite", *CONFIGURATION, "comparable")  # no table pools across these
 _ALWAYS_NAMED = ("condition", "operator", "model", "policy_sees_state")
-_ALWAYS_DETAILED = ("kind", "reused_seed", "robot", "perturbation")
+_ALWAYS_DETAILED = ("kind", "reused_seed", "robot", "perturbation", *ABLATION_SETTINGS)
 _WORDS = {  # what a name calls a column, where that is not the column's own name
     "label": "",
     "kind": "",
@@ -83,7 +85,9 @@ _COMPARED_WITHIN: dict[str, Callable[[_Values], object]] = {
         ("operator_version", "server", "api", "context", "effort", "service_tier", "request_options"),
         lambda each: each["operator"],
     ),
-    "prompt_hash": lambda each: (each["condition"], each["operator"], each["robot"]),
+    "prompt_hash": lambda each: [
+        each[name] for name in ("condition", "operator", "robot", *ABLATION_SETTINGS)
+    ],
     **dict.fromkeys(
         ("moves", "latency", "max_decisions", "max_tokens", "guidance", "attempt"),
         lambda each: each["condition"] == "policy",

@@ -17,6 +17,8 @@ TASK_PREFIX = "task "  # starts a task's key in a folder's configuration and in 
 
 # The values to assume for settings that a folder of format 1 does not record.
 FORMAT_1_SETTINGS = {"max_tokens": None, "guidance": "", "robot": "", "robot_version": ""}
+# Folders of any format may lack these settings, which then had these values.
+ABLATION_SETTINGS = dict.fromkeys(("cameras", "image_px", "reveal", "withhold", "aids"), "")
 
 
 def request_columns(row: Row) -> Row:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lib.core.errors import UsageError
 from lib.core.typed import normalised
+from lib.record.migration import ABLATION_SETTINGS
 from lib.record.rows import COUNTS
 
 MAX_BYTES = 100_000_000
@@ -26,6 +27,7 @@ _NAMES = (
     *("policy_version", "guidance", "attempt", "gate", "latency", "max_decisions", "max_tokens"),
     *("task_id", "operator_version", "policy_digest", "robot", "robot_version", "moves"),
     *("cell", "stands_in_for"),
+    *ABLATION_SETTINGS,
 )
 _MISSING = ("na", "n/a", "#n/a", "nan", "<na>")
 _TRUTH = dict.fromkeys(("true", "1", "1.0", "1,0", "yes", "wahr", "vrai", "verdadero", "vero"), True)

@@ -10,7 +10,7 @@ import pandas as pd
 from lib.astra.conversation import NOT_RUN
 from lib.astra.memory import Memory
 from lib.astra.providers.base import Contents, DeclaredTool
-from lib.astra.replies import Reaction
+from lib.astra.replies import Json, Reaction
 from lib.astra.transcript import provider_for
 from lib.core.errors import DamagedRecord, EpisodeError, TaskChanged
 from lib.core.packet import Briefing, Packet, scene_of, scene_text
@@ -19,6 +19,7 @@ from lib.core.version import current_release, release_name
 from lib.episode.machine import Episode
 from lib.episode.sending import CLOSE_LOOK, changes_text, is_caption
 from lib.episode.tools import FRAMES
+from lib.episode.view import View
 from lib.experts import scripts_for
 from lib.record.events import (
     CallEvent,
@@ -79,13 +80,13 @@ def _findings(journal: Journal, row: Row) -> Iterator[str]:
     if is_agent(row):
         yield "an agent makes its own requests, so what it read cannot be accounted for"
     _require_same_prompt(journal, episode.briefing)
-    permitted = _Permitted(suite.cameras)
+    permitted = _Permitted(view := episode.setup.view)
     for line, event in enumerate(journal.events(), 1):
         if is_direct and _uses_policy(event):
             yield f"line {line}: Direct made use of the policy"
         seen = event.saw.get("observation", {}) if isinstance(event, CallEvent) else {}
-        if undeclared := seen.keys() - suite.fields.keys():
-            yield f"line {line}: the operator saw {min(undeclared)!r}, which {suite.name} does not permit"
+        if undeclared := seen.keys() - view.fields.keys():
+            yield f"line {line}: the operator saw {min(undeclared)!r}, which this run does not permit"
         if isinstance(event, UndoneEvent) and row["requests"]:
             yield f"line {line}: requests on a path that was undone cannot be accounted for"
         if isinstance(event, RequestEvent) and episode.briefing:
@@ -135,13 +136,20 @@ def _newly_declared_tools(request: RequestEvent) -> list[DeclaredTool]:
 class _Permitted:
     """The content that a request may hold: the replayed episode's observations, and the model's answers."""
 
-    def __init__(self, cameras: tuple[str, ...]) -> None:
-        self._cameras, self._memory = (*cameras, "look", FRAMES), Memory()
-        self._texts, self._images, self._answers = {CLOSE_LOOK, NOT_RUN}, set[str](), set[str]()
+    def __init__(self, view: View) -> None:
+        self._cameras = (*view.image_names, *["look"] * view.has("look"), FRAMES)
+        self._memory, self._has_history = Memory(), view.has("history")
+        self._items: list[Json] = []  # of the last request
+        self._forget()
         self._scene: dict[str, object] = {}  # of the last request, from the replayed episode
+
+    def _forget(self) -> None:
+        self._texts, self._images, self._answers = {CLOSE_LOOK, NOT_RUN}, set[str](), set[str]()
 
     def follow(self, event: Event) -> None:
         self._memory(event)
+        if not self._has_history and as_checkpoint(event):
+            self._forget()
         if isinstance(event, ImageEvent) and event.name in self._cameras:
             self._images.add(event.file)
         elif isinstance(event, ReplyEvent) and event.reaction == Reaction.USE:
@@ -157,7 +165,9 @@ class _Permitted:
         for tool in _newly_declared_tools(request):
             if tool not in _tools_of(packet.briefing):
                 yield f"the tool {tool.name!r} is not as the suite declares it"
-        for item in request.add:
+        self._items[request.keep :] = request.add
+        # Without history, what an earlier request was permitted to hold is not permitted now.
+        for item in request.add if self._has_history else self._items:
             if json.dumps(item) in self._answers:
                 continue
             contents = provider_for(request.api).contents(item) or Contents([json.dumps(item)])

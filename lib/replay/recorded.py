@@ -12,6 +12,7 @@ from lib.core.errors import TaskChanged, UsageError, choose
 from lib.core.policy import Policy, PolicySpec
 from lib.core.suite import Suite, Task
 from lib.core.version import release_name
+from lib.episode.ablations import recorded_ablations
 from lib.episode.gate import read_gate
 from lib.episode.identity import task_id
 from lib.episode.setup import Setup, read_latency
@@ -70,6 +71,7 @@ def recorded_setup(journal: Journal) -> Setup:
         token_limit=int(identity.get("max_tokens") or 0) or None,
         gate=read_gate(identity["gate"], suite),
         latency=read_latency(identity["latency"] or None),
+        ablations=recorded_ablations(identity, suite, manifest.get("own_aids", ())),
     )
 
 

@@ -20,6 +20,7 @@ from lib.core.errors import UsageError, choose
 from lib.core.policy import Policy
 from lib.core.sequence import MOVES
 from lib.core.suite import Robot
+from lib.episode.ablations import AIDS, LEAST_IMAGE_PX, MOST_IMAGE_PX, REVEALABLE, WITHHOLDABLE
 from lib.episode.operators import Operator
 from lib.guidance.documents import Guidance
 
@@ -40,6 +41,7 @@ class Keyword:
     default: Any
     meaning: str
     check: Check | None = None
+    takes_none: bool = False  # the text "none" is a value of its own, and does not mean the default
 
 
 def _whole(least: int, most: int) -> Check:
@@ -233,6 +235,33 @@ class StudyKeywords(TypedDict, total=False):
     ]
 
 
+class AblationKeywords(TypedDict, total=False):
+    """What the operator gets"""
+
+    cameras: Annotated[
+        str | Iterable[str] | None,
+        Keyword(None, "The cameras whose images are sent, or 'none'; by default all.", takes_none=True),
+    ]
+    image_px: Annotated[
+        int | None,
+        Keyword(
+            None,
+            "The long edge of those images; by default the suite's.",
+            _whole(LEAST_IMAGE_PX, MOST_IMAGE_PX),
+        ),
+    ]
+    reveal: Annotated[str | Iterable[str] | None, Keyword(None, f"Any of {', '.join(REVEALABLE)}.")]
+    withhold: Annotated[str | Iterable[str] | None, Keyword(None, f"Any of {', '.join(WITHHOLDABLE)}.")]
+    aids: Annotated[
+        str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None,
+        Keyword(
+            None,
+            f"Any of {', '.join(AIDS)} and functions of your own, or 'none'; by default those three.",
+            takes_none=True,
+        ),
+    ]
+
+
 class ExecutionKeywords(TypedDict, total=False):
     """Where and how it runs"""
 
@@ -267,7 +296,9 @@ class GuidanceKeywords(TypedDict, total=False):
     guidance: Annotated[str | Path | Guidance | None, Keyword(None, "A folder with Skill and Memory.")]
 
 
-class UnguidedConfig(StudyKeywords, ModelKeywords, ExecutionKeywords, PolicyServerKeywords, total=False):
+class UnguidedConfig(
+    StudyKeywords, AblationKeywords, ModelKeywords, ExecutionKeywords, PolicyServerKeywords, total=False
+):
     """The keywords of `lib.run` without `guidance`, for functions that take it as their own argument."""
 
 
@@ -289,7 +320,7 @@ def read_config(given: Mapping[str, Any]) -> RunConfig:
     for name, value in given.items():
         if name not in KEYWORDS:
             raise UsageError(f"Unknown keyword {name!r}. Did you mean {choose('keyword', name, KEYWORDS)!r}?")
-        if not typed.is_blank(value):
+        if not typed.is_blank(value) or (KEYWORDS[name].takes_none and isinstance(value, str)):
             check = KEYWORDS[name].check
             config[name] = check(name, value) if check else value
     return cast(RunConfig, config)
@@ -324,7 +355,14 @@ def manual_page() -> str:
         "runs.",
         "This page is made from `lib.RunConfig`.",
     ]
-    for group in (StudyKeywords, ModelKeywords, ExecutionKeywords, GuidanceKeywords, PolicyServerKeywords):
+    for group in (
+        StudyKeywords,
+        AblationKeywords,
+        ModelKeywords,
+        ExecutionKeywords,
+        GuidanceKeywords,
+        PolicyServerKeywords,
+    ):
         lines += ["", f"## {group.__doc__}", "", "| Keyword | Default | Meaning |", "|---|---|---|"]
         for name, keyword in declared(group).items():
             default = "" if keyword.default in (None, "") else f"`{keyword.default}`"

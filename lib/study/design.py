@@ -19,6 +19,7 @@ from lib.core.policy import Policy
 from lib.core.suite import Suite, Task
 from lib.core.version import current_release, release_name
 from lib.episode import operators
+from lib.episode.ablations import read_ablations
 from lib.episode.gate import Gate, read_gate
 from lib.episode.identity import task_id
 from lib.episode.operators import BASELINES, Operator
@@ -27,7 +28,7 @@ from lib.experts import scripts_for
 from lib.guidance.documents import Guidance, read_guidance
 from lib.record.events import Row
 from lib.record.folder import RunFolder
-from lib.record.migration import TASK_PREFIX, request_columns
+from lib.record.migration import ABLATION_SETTINGS, TASK_PREFIX, request_columns
 from lib.record.rows import AGENT
 from lib.record.storage import digest
 from lib.study.config import ModelKeywords, RunConfig, declared, read_config
@@ -41,6 +42,7 @@ MAX_PROMPT_BYTES = 200_000
 OPERATOR_COLUMNS = (
     *("model", "server", "api", "effort", "service_tier", "context", "request_options"),
     *("prompt_hash", "gate", "latency"),
+    *ABLATION_SETTINGS,
 )
 # The columns that format 1 did not have, each with the value that its runs had in effect.
 NEWER_COLUMNS = {"robot": "", "robot_version": "", "operator_version": "", "moves": "single"}
@@ -112,8 +114,9 @@ class Design:
 
     @property
     def acting_objects(self) -> tuple[object, ...]:
-        """The objects that choose actions: the operator or script, and the policy. Either may be None."""
-        return self.own_operator or scripts_for(self.suite).get(self.operator), self.policy
+        """The objects that choose actions: the operator or script, the policy, and the user's own aids."""
+        aids = (each.function for each in self.template.ablations.own_aids)
+        return self.own_operator or scripts_for(self.suite).get(self.operator), self.policy, *aids
 
     def configuration(self) -> dict[str, Any]:
         """Return the settings that must stay the same within a run folder. Tasks and seeds can be added."""
@@ -172,7 +175,7 @@ class Design:
     def _folder_for(self, columns: Row) -> RunFolder:
         """Return the run folder's path: `out` if given, or else one named by a hash of the settings."""
         # A column that is empty or new must not rename the folders of earlier releases.
-        newer = NEWER_COLUMNS | request_columns(columns)
+        newer = NEWER_COLUMNS | ABLATION_SETTINGS | request_columns(columns)
         shared = {
             name: value
             for name, value in columns.items()
@@ -210,6 +213,7 @@ class Design:
         columns |= {"operator_version": self.operator_version, "moves": self.template.moves}
         columns |= {"prompt_hash": self._prompt_hash(), "gate": str(self.template.gate or "")}
         columns["latency"] = str(self.template.latency or "").removesuffix(".0")  # as it reads from a CSV
+        columns |= self.template.ablations.columns()
         if self.suite.controller:
             columns["controller"] = self.suite.controller()
         if self.template.token_limit:
@@ -241,6 +245,7 @@ class Design:
         rules, tools = zip(*self._wording(), strict=True)
         hashes = {"suite": self.suite.name, "guidance": self._columns["guidance"]}
         hashes |= {"prompts": _hash(rules), "tools": _hash([tools, self.template.interface_name])}
+        hashes |= self.template.ablations.columns()
         hashes["robot"] = self.suite.robot_version
         hashes["controller"] = self._columns.get("controller", "")
         if spec := self.template.policy:
@@ -305,7 +310,9 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
         token_limit=given["max_tokens"],
         gate=read_gate(given["gate"], suite),
         latency=read_latency(given["latency"]),
+        ablations=read_ablations(given, suite),
     )
+    _refuse_unreadable_arrays(template, conditions)
     needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
     policy = read_policy(given, suite, seeds) if needs_policy else None
     design = Design(
@@ -324,6 +331,16 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
     if guidance and guidance.freeze_record:
         _refuse_changes(guidance.folder, guidance.freeze_record, design.hashes())
     return design
+
+
+def _refuse_unreadable_arrays(template: Setup, conditions: tuple[str, ...]) -> None:
+    """Raise UsageError if an interface gives the operator's code an array, and there is no `calculate`."""
+    for setup in (replace(template, condition=each) for each in conditions if each != "policy"):
+        if not setup.view.has("calculate") and any(table.given for table in setup.tables):
+            raise UsageError(
+                f"The interface {setup.interface.name} gives its example only to `calculate`, so keep that "
+                "among the aids, or choose another interface."
+            )
 
 
 def _refuse_changes(folder: Path, freeze_record: dict[str, Any], now: dict[str, str]) -> None:

@@ -18,6 +18,7 @@ from lib.astra.prices import Usage
 from lib.core.errors import UsageError
 from lib.core.packet import scene_text
 from lib.core.tokens import image_tokens, text_tokens
+from lib.episode.ablations import Ablations, recorded_ablations
 from lib.episode.setup import Setup
 from lib.episode.tools import longest_steps, tables
 from lib.record.events import Row
@@ -56,6 +57,7 @@ class _Sizes(NamedTuple):
     opening: int
     packet: int
     images: int  # included in `packet`
+    has_history: bool
 
 
 class _Observation(NamedTuple):
@@ -74,7 +76,9 @@ class Forecaster:
         self._usd = lru_cache(10_000)(lambda usage: endpoint.prices.usd(usage, endpoint.service_tier))
         self._observations: dict[str, list[_Observation]] = defaultdict(list)
         self._forecasts: dict[tuple[str, str, bool], Forecast] = {}
-        self._sizes = {each: self._measure(each) for each in design.conditions if each != "policy"}
+        self._measure = lru_cache(None)(self._measured)
+        ablations = design.template.ablations
+        self._sizes = {each: self._measure(each, ablations) for each in design.conditions if each != "policy"}
         if pilot := design.given["pilot"]:
             self.learn([read_row(journal) for journal in RunFolder(pilot).journals()])
             if not self.episodes_seen:
@@ -196,7 +200,7 @@ class Forecaster:
                 markup = sum(each.actual_usd for each in observations) / simulated_usd
         # The saving of a lower effort is only assumed, so the cap does not count on it.
         output_tokens = round(output * (max(1, factor) if is_cautious else factor))
-        usages = self._simulate(condition, self.endpoint.context, decisions, output_tokens)
+        usages = _simulate(self._sizes[condition], self.endpoint.context, decisions, output_tokens)
         if limit := self._design.template.token_limit:  # the decision that passes it is the last
             used = accumulate(requests * each.input_tokens + each.output_tokens for each in usages)
             decisions = min(decisions, 1 + sum(tokens < limit for tokens in used))
@@ -219,31 +223,40 @@ class Forecaster:
             return float(row["requests"] * self._usd(Usage(*(each // row["requests"] for each in totals))))
 
         output_tokens = round(row["output_tokens"] / row["decisions"])
-        usages = self._simulate(row["condition"], row["context"], row["decisions"], output_tokens)
+        # A pilot may have had other images or fields, so it is simulated with its own.
+        ablations, suite = self._design.template.ablations, self._design.suite
+        if any((row.get(name) or "") != value for name, value in ablations.columns().items()):
+            ablations = recorded_ablations(row, suite)
+        usages = _simulate(
+            self._measure(row["condition"], ablations), row["context"], row["decisions"], output_tokens
+        )
         simulated = [sum(counts) for counts in zip(*map(astuple, usages), strict=True)]
         return _Observation(row, usd([row[name] for name in USAGE_COLUMNS]), usd(simulated))
 
-    def _simulate(self, condition: str, context: str, decisions: int, output_tokens: int) -> list[Usage]:
-        """The tokens of each request of an episode that makes one request per decision."""
-        opening, packet, images = self._sizes[condition]
-        after_cut = opening + DIGEST_TOKENS + images + packet
-        limit = lean_limit(after_cut + output_tokens) if context == "lean" else MAX_INPUT_TOKENS
-        usages, cached, size = [], 0, opening + packet
-        for _ in range(decisions):
-            usages.append(Usage(size, output_tokens, cached, size - cached))
-            is_cut = size + output_tokens > limit
-            cached, size = (opening, after_cut) if is_cut else (size, size + output_tokens + packet)
-        return usages
-
-    def _measure(self, condition: str) -> _Sizes:
-        packet = first_packet(self._design, condition)
+    def _measured(self, condition: str, ablations: Ablations) -> _Sizes:
+        template = replace(self._design.template, ablations=ablations)
+        packet = first_packet(replace(self._design, template=template), condition)
         tools = [
             {"name": tool.name, "description": tool.meaning, "parameters": tool.schema()}
             for tool in packet.briefing.tools
         ]
         opening = packet.briefing.rules + packet.briefing.task + json.dumps(tools, separators=(",", ":"))
         images = sum(image_tokens(*Image.open(io.BytesIO(image)).size) for image in packet.images.values())
-        return _Sizes(text_tokens(opening), text_tokens(scene_text(packet)) + images + 20, images)
+        scene = text_tokens(scene_text(packet)) + images + 20
+        return _Sizes(text_tokens(opening), scene, images, packet.briefing.has_history)
+
+
+def _simulate(sizes: _Sizes, context: str, decisions: int, output_tokens: int) -> list[Usage]:
+    """The tokens of each request of an episode that makes one request per decision."""
+    opening, packet, images, has_history = sizes
+    after_cut = opening + (DIGEST_TOKENS + images) * has_history + packet
+    limit = lean_limit(after_cut + output_tokens) if context == "lean" else MAX_INPUT_TOKENS
+    usages, cached, size = [], 0, opening + packet
+    for _ in range(decisions):
+        usages.append(Usage(size, output_tokens, cached, size - cached))
+        is_cut = size + output_tokens > limit or not has_history
+        cached, size = (opening, after_cut) if is_cut else (size, size + output_tokens + packet)
+    return usages
 
 
 def _effort_factor(effort: str | None) -> float:

@@ -11,14 +11,14 @@ from lib.guidance.documents import DOCUMENTS
 from lib.guidance.history import note_use
 from lib.record.events import CallEvent
 from lib.record.journal import Journal
-from lib.record.migration import TASK_PREFIX
+from lib.record.migration import ABLATION_SETTINGS, TASK_PREFIX
 from lib.record.rows import committed_usd, read_row
 from lib.replay.verify import find_mismatch
 from lib.study.design import Design
 from lib.study.policy_settings import checked_policy
 from lib.study.renderer import renderer_name, require_same_frames, start_frames
 
-_SHAPE_THE_PROMPT = {"suite", "interface", "moves", "robot", "robot_version"}
+_SHAPE_THE_PROMPT = {"suite", "interface", "moves", "robot", "robot_version", *ABLATION_SETTINGS}
 
 
 def check_setup(design: Design) -> None:
@@ -36,6 +36,8 @@ def configure(design: Design) -> None:
     folder = design.folder
     recorded = folder.manifest() if folder.exists() else {}
     details: dict[str, Any] = {"prompt": design.template.prompt}
+    if own_aids := design.template.ablations.own_aids:
+        details["own_aids"] = [each.as_record() for each in own_aids]
     if design.policy:
         details["policy_spec"] = vars(design.policy.spec)
     if endpoint := design.endpoint:
@@ -90,6 +92,7 @@ def _uses_cameras(design: Design) -> bool:
     """Return whether the run renders pictures. Scripted operators do not, so they need no renderer."""
     is_asked = design.conditions != ("policy",)
     operator_looks = is_asked and design.operator not in ("reference", *BASELINES, *scripts_for(design.suite))
+    operator_looks &= bool(design.template.view.cameras)
     policy_looks = design.policy and set(design.policy.spec.inputs) & set(design.suite.cameras)
     return bool(operator_looks or policy_looks) and not design.template.task.runs_elsewhere
 

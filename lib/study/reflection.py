@@ -12,7 +12,9 @@ from lib.core.errors import UsageError
 from lib.core.fields import Text
 from lib.core.interface import Interface
 from lib.core.typed import valid_text
+from lib.episode.ablations import recorded_ablations
 from lib.episode.setup import shipped_prompt
+from lib.episode.view import View
 from lib.guidance import history
 from lib.guidance.documents import DEVELOPMENT, DOCUMENTS, MAX_CHARACTERS, Guidance, checked, read_guidance
 from lib.guidance.dossier import Dossier, compile_dossier
@@ -130,7 +132,8 @@ def _attempted(folder: RunFolder) -> list[Journal]:
 
 
 def _question(folder: RunFolder, seen: Dossier, current: Guidance) -> Question:
-    suite = recorded_suite(folder.manifest()["configuration"])
-    rules = Template(shipped_prompt("reflection")).safe_substitute(robot=suite.description)
+    suite = recorded_suite(configuration := folder.manifest()["configuration"])
+    robot = View(suite, recorded_ablations(configuration, suite)).worded(suite.description)
+    rules = Template(shipped_prompt("reflection")).safe_substitute(robot=robot)
     task = f"{current.text or 'Skill and Memory are empty.'}\n\n# What you saw and did\n{seen.text}"
     return Question("reflection", rules, task, seen.images, REVISE)

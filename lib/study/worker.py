@@ -103,9 +103,9 @@ class WorkerContext:
             return ModelOperator(endpoint, journal, self.ledger, self.stop_flag.check)
         suite = episode.setup.suite
         if self.operator == "reference":
-            return Reference(reference_for(suite), episode.world.truth)
+            return Reference(reference_for(suite), episode.world.truth, episode.unablated)
         if script := scripts_for(suite).get(self.operator):
-            return Reference(script, episode.world.truth)
+            return Reference(script, episode.world.truth, episode.unablated)
         if self.operator == "random":
             return Random(episode.setup.task.name, episode.setup.seed, episode.setup.repeat)
         return self.own_operator or Idle()

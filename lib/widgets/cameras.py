@@ -1,12 +1,12 @@
 """Show an observation's camera images, one large and the rest small, with overlays and clickable regions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from itertools import product
 
 import ipywidgets as w
 
-from lib.episode.tools import FRAMES, LOOK_SCALE
+from lib.episode.tools import LOOK_SCALE
 from lib.widgets import markup
 from lib.widgets.parts import box, button, html, mark, reveal
 
@@ -64,12 +64,12 @@ class Cameras:
         for name, tile in self.tiles.items():
             tile.drawing.value = drawings.get(name, "")
 
-    def take_pointing(self, pointed: Pointed | None) -> None:
-        """Send clicks on the images to `pointed`. If it is None, a click enlarges the image instead."""
+    def take_pointing(self, pointed: Pointed | None, cameras: Collection[str]) -> None:
+        """Send clicks on these cameras to `pointed`. If it is None, a click enlarges the image instead."""
         for name, tile in self.tiles.items():
-            if pointed and name not in ("look", FRAMES):
+            if pointed and name in cameras:
                 tile.offer_spots(pointed)
-            reveal(tile.spots, pointed and name not in ("look", FRAMES))
+            reveal(tile.spots, pointed and name in cameras)
 
     def _choose(self, name: str) -> None:
         self._chosen = name

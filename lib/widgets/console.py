@@ -8,8 +8,6 @@ import ipywidgets as w
 from lib.core.errors import Refusal, UsageError
 from lib.core.interface import Call
 from lib.core.packet import Packet
-from lib.episode.packets import calibrations
-from lib.episode.tools import AIDS
 from lib.record.branches import undo_event
 from lib.record.timeline import timeline_entries
 from lib.study.session import Session, position
@@ -88,7 +86,7 @@ class Console:
     def _tab_traits(self) -> dict[str, list]:
         setup = self.session.setup
         labels = {"give_up": "Give up"} | (markup.TOOL_LABELS if setup.review else {})
-        order = list(RUN_LABELS)
+        order = [*RUN_LABELS, *setup.view.aids]
         tools = sorted(setup.tools, key=lambda tool: order.index(tool.name))
         return {
             "options": [
@@ -124,7 +122,7 @@ class Console:
     def _point(self, camera: str, across: float, down: float) -> None:
         with self.panel.acting():
             assert self.forms
-            width_px, height_px = self.session.setup.suite.image_size_px
+            width_px, height_px = self.session.setup.view.image_size_px
             self.forms.load("look", {"camera": camera, "u": across * width_px, "v": down * height_px})
             self._give(self.forms.call("look"))
 
@@ -159,7 +157,7 @@ class Console:
 
     def _begin(self, packet: Packet) -> None:
         if not self.forms:
-            self.forms = Forms(packet, self.session.setup.suite.image_size_px, self._changed)
+            self.forms = Forms(packet, self.session.setup.view.image_size_px, self._changed)
             self._answer.children = (self.tabs, self.forms.widget, self.advice_tab.widget)
         self.forms.begin(packet)
 
@@ -192,7 +190,7 @@ class Console:
             self.forms.show(None if tool == ASK else tool)
         reveal(self.advice_tab.widget, tool == ASK)
         reveal(self.send, tool not in (ASK, None))
-        self.cameras.take_pointing(self._point if tool == "look" else None)
+        self.cameras.take_pointing(self._point if tool == "look" else None, self.session.setup.view.cameras)
         if tool == ASK:
             self.advice_tab.draw()
         self._preview()
@@ -208,10 +206,10 @@ class Console:
         refusal = session.refusal(call)
         hint = markup.text("Click a camera, or give a pixel.", "faint") if tool == "look" else ""
         self.verdict.value = markup.notice(refusal and f"This would be refused: {refusal}", "warn") or hint
-        self.send.description = "Send anyway" if refusal else RUN_LABELS.get(tool, "")
+        self.send.description = "Send anyway" if refusal else RUN_LABELS.get(tool, "Call")
         self.send.disabled = bool(self.advice_tab.thread)
         mark(self.send, "primary", not refusal)
-        self.cameras.draw({} if call.tool in AIDS else self._drawings(call, packet))
+        self.cameras.draw({} if call.tool in session.setup.view.aids else self._drawings(call, packet))
 
     def _drawings(self, call: Call, packet: Packet) -> dict[str, str]:
         episode = self.session.episode
@@ -221,5 +219,5 @@ class Console:
         except Refusal:
             return {}
         aims = overlay.aims(call.tool, arguments, packet.observation, episode.open.paths)
-        cameras = calibrations(episode.setup.suite, episode.world)
+        cameras = episode.senses.calibrations()
         return {name: overlay.svg(camera, aims) for name, camera in cameras.items()}

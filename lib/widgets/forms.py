@@ -20,7 +20,8 @@ class Forms:
     def __init__(self, packet: Packet, image_size_px: tuple[int, int], changed: Callable[[], None]) -> None:
         self._changed = changed
         self.tools = {tool.name: tool for tool in packet.briefing.tools}
-        self.tools["look"] = _within_image(self.tools["look"], image_size_px)
+        if "look" in self.tools:
+            self.tools["look"] = _within_image(self.tools["look"], image_size_px)
         self._controls: list[Control] = []
         self._forms: dict[str, dict[str, Control]] = {}
         self._boxes: dict[str, w.Box] = {}
@@ -32,7 +33,8 @@ class Forms:
         self._starts = packet.observation
         for control in self._controls:
             self._begin(control)
-        self.load("note", {"text": packet.note})
+        if "note" in self.tools:
+            self.load("note", {"text": packet.note})
 
     def show(self, tool: str | None) -> None:
         """Show one tool's form and hide the others. None hides them all."""

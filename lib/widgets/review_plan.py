@@ -28,6 +28,8 @@ class ReviewPlan:
         self.setups = [each for case in design.cases() for each in case if each.condition != "policy"]
         if not self.setups:
             raise UsageError("The condition 'policy' has no operator. Review 'direct' or 'hybrid' instead.")
+        if not design.template.view.has("history"):
+            raise UsageError("A person remembers earlier decisions, so their history cannot be withheld.")
         self.adviser = Adviser(read_endpoint(design.given), design.max_usd)
         self.folder = design.folder
         check_setup(design)

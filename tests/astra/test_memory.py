@@ -8,10 +8,11 @@ import numpy as np
 import lib
 from lib import Call
 from lib.astra.memory import Memory
+from lib.core.packet import Briefing
 from lib.loopback import Request
 from lib.record.events import CalculationEvent, CallEvent, Computed
 
-PACKET = lib.Packet(None, 1, 0, *[None] * 5, "", "", "", (), {})
+PACKET = lib.Packet(Briefing("", "", ()), 1, 0, *[None] * 5, "", "", "", (), {})
 
 
 def call(decision, tool, arguments, observation=(), **fields):

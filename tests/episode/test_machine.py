@@ -211,5 +211,5 @@ def test_an_episode_is_picked_up_after_any_event(begin, calls):
     again = Episode(episode.setup)
     catch_up(again, events)
     assert (again.progress, again.world.x) == (episode.progress, episode.world.x)
-    for name in ("turn", "aids", "refusals", "owed_s", "code"):
+    for name in ("turn", "aids", "refusals", "owed_s", "pending"):
         assert getattr(again.open, name) == getattr(episode.open, name)

@@ -4,7 +4,7 @@ import pytest
 
 import lib
 from lib.astra.messages import ToolResults
-from lib.episode import packets, sending
+from lib.episode import packets, sending, senses
 
 
 def test_an_honest_run_is_clean_through_aids_refusals_and_cuts(lab):
@@ -35,7 +35,7 @@ def leak_in_a_caption(patch):
 
 
 def leak_in_a_permitted_field(patch):
-    patch.setattr(packets, "permitted_observation", lambda suite, world: {"position": [world.x, world.goal]})
+    patch.setattr(senses, "permitted_observation", lambda suite, world: {"position": [world.x, world.goal]})
 
 
 def leak_in_a_result(patch):

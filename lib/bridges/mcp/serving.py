@@ -141,6 +141,8 @@ def _read_design(agent: str | None, keywords: dict[str, Any]) -> Design:
             "out."
         )
     design = read_design(keywords | {"operator": "idle"})
+    if not design.template.view.has("history"):
+        raise UsageError("An agent keeps its own conversation, so its history cannot be withheld.")
     if design.conditions == ("policy",):
         raise UsageError("The policy alone has no operator: serve 'direct' or 'hybrid'.")
     return replace(design, operator=AGENT + typed.text("agent", agent))

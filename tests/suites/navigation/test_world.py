@@ -17,7 +17,7 @@ from lib import Call
 from lib.core.packet import scene_text
 from lib.episode.machine import Episode
 from lib.episode.operators import Idle, Reference
-from lib.episode.packets import calibrations
+from lib.episode.senses import Senses
 from lib.episode.setup import Setup
 from lib.experts import reference_for
 from lib.record.storage import fingerprint
@@ -185,7 +185,7 @@ def test_no_hidden_truth_is_in_a_packet(setup, interface):
             words += [scene_text(episode.packet()), episode.packet().result]
         briefing = episode.packet().briefing
         task = briefing.task.replace(world.instruction, "").replace(world.completion_rules, "")
-        cameras = {name: each.describe() for name, each in calibrations(setup.suite, world).items()}
+        cameras = {name: each.describe() for name, each in Senses(setup.view, world).calibrations().items()}
         return json.dumps([briefing.rules, task, cameras, words])
 
     assert told(3) == told(4)
