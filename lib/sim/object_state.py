@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lib.core.world import ObjectState
 from lib.sim.ik import Pose
 from lib.sim.interfaces import DECIMALS, to_digits
-from lib.sim.objects import Item
+from lib.sim.objects import Items
 from lib.sim.rotations import to_wxyz
 
 type Labelled = tuple[str, dict[str, Any]]  # what an object is called, and its state
@@ -31,11 +31,15 @@ def state_of(
     return state if size_m is None else state | {"size": to_digits(size_m, DECIMALS)}
 
 
-def item_states(items: Iterable[Item], frame: Pose = WORLD_FRAME) -> list[Labelled]:
-    """Return each object's label and state. Its name in the task is left out, as it may tell its role."""
+def item_states(items: Items, frame: Pose = WORLD_FRAME) -> list[Labelled]:
+    """Return each object's label and state, in the order of where they started.
+
+    An object's name in the task, and its place in the task's list, could tell its role.
+    """
+    ordered = sorted(items.values(), key=lambda item: items.starts_m.get(item.name, item.position_m).tolist())
     return [
         (item.prop.name, state_of(item.position_m, item.rotation, 2 * np.array(item.prop.half_size_m), frame))
-        for item in items
+        for item in ordered
     ]
 
 

@@ -55,7 +55,8 @@ ADVICE = (
 )
 ONE_ARM = Sequences(
     (MOVE, GRIP),
-    'x, y, z = triangulate([("left", 212, 140), ("right", 260, 151)])\n'
+    '<if calibration left right>x, y, z = triangulate([("left", <px>212</px>, <px>140</px>), '
+    '("right", <px>260</px>, <px>151</px>)])<else>x, y, z = 0.5, 0.1, 0.02</if>\n'
     "move([x, y, 0.2], [1, 0, 0, 0]); move([x, y, z]); grip(0); move([x, y, 0.2])",
     advice=ADVICE,
 )

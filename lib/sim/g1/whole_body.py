@@ -252,13 +252,16 @@ sways about 0.04 to its right (0.1 at clock 1, where it sways more than at 1.4).
 more and may turn it. Its true speed is less than commanded: forward 0.3 gives 0.26 m/s, and left 0.6 gives \
 0.25. It walks with the pelvis at 0.62 or higher; go lower only when standing, and gradually."""
 HAND_FACTS = """\
-The shoulders are at (0, +-0.14, 0.29) in the heading frame, and `bow` carries them forward. A hand reaches \
-0.48 from its shoulder ahead, and less in some orientations; a refusal names the nearest point allowed.
+<if geometry>The shoulders are at (0, +-0.14, 0.29) in the heading frame, and `bow` carries them forward. A \
+hand reaches 0.48 from its shoulder ahead, and less in some orientations; a<else>`bow` carries the shoulders \
+forward. A</if> refusal <if proprioception>names the nearest point allowed<else>says if a point is out of \
+reach</if>.
 Orientation [1, 0, 0, 0] points the fingers ahead, palms facing each other. The hand's point is then at the \
-root of its two fingers, which are 0.1 long and lie one above the other; the hand is 0.09 tall and 0.04 \
-thick, and its palm is 0.02 inwards of the point. The open thumb sticks out 0.09 inwards, from 0.05 to 0.12 \
-behind the point. Closing wraps fingers and thumb round what stands against the palm beside the point; \
-closed on nothing, the fist ends 0.03 ahead of the point and 0.07 inwards of it."""
+root of its two fingers, which <if geometry>are 0.1 long and </if>lie one above the other<if geometry>; the \
+hand is 0.09 tall and 0.04 thick, and its palm is 0.02 inwards of the point</if>. The open thumb sticks out \
+<if geometry>0.09 </if>inwards, <if geometry>from 0.05 to 0.12 </if>behind the point. Closing wraps fingers \
+and thumb round what stands against the palm beside the point<if geometry>; closed on nothing, the fist ends \
+0.03 ahead of the point and 0.07 inwards of it</if>."""
 
 
 def _hand(side: str) -> tuple[Field, ...]:

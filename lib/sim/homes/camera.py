@@ -6,7 +6,7 @@ Nothing in the model moves or collides.
 import functools
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cachetools
@@ -182,12 +182,20 @@ MAX_CACHED_HOMES = 16
 _HIDDEN_GROUP = max(SHOWN_GROUPS) + 1
 
 
-def view(home: Home, x_m: float, y_m: float, yaw_rad: float, scale: int = 1) -> np.ndarray:
+def view(
+    home: Home,
+    x_m: float,
+    y_m: float,
+    yaw_rad: float,
+    scale: int = 1,
+    draw: Callable[..., np.ndarray] = render,
+) -> np.ndarray:
     """Return the uint8 RGB picture from a level camera at eye height over (`x_m`, `y_m`).
 
     Yaw is 0 along +x and grows to the left. `scale` multiplies the size. Any thread may call it.
+    With `draw=lib.sim.render.depth`, it is the depth map instead.
     """
-    return _renderer_of(home).render(x_m, y_m, yaw_rad, scale)
+    return _renderer_of(home).render(x_m, y_m, yaw_rad, scale, draw)
 
 
 class _HomeRenderer:
@@ -197,14 +205,16 @@ class _HomeRenderer:
         mujoco.mj_forward(self._scene.model, self._data)
         self._in_use = threading.Lock()
 
-    def render(self, x_m: float, y_m: float, yaw_rad: float, scale: int) -> np.ndarray:
+    def render(
+        self, x_m: float, y_m: float, yaw_rad: float, scale: int, draw: Callable[..., np.ndarray]
+    ) -> np.ndarray:
         scene, cos, sin = self._scene, math.cos(yaw_rad), math.sin(yaw_rad)
         shown = in_sight(self._home, x_m, y_m, yaw_rad, scene.footprints_m)[scene.thing_of_geom]
         with self._in_use:
             scene.model.geom_group[:] = np.where(shown, SHOWN_GROUPS[0], _HIDDEN_GROUP)
             self._data.cam_xpos[0] = x_m, y_m, EYE_HEIGHT_M
             self._data.cam_xmat[0] = sin, 0, -cos, -cos, 0, -sin, 0, 1, 0  # columns: right, up, back
-            return render(
+            return draw(
                 scene.model, self._data, CAMERA, round(scale * IMAGE_PX[0]), round(scale * IMAGE_PX[1])
             )
 

@@ -18,19 +18,23 @@ __all__ = ["LEFT", "RIGHT", "SUITE", "Scene", "task"]
 _DESCRIPTION = f"""\
 ALOHA 2: two 6-joint arms with two-finger grippers, which face each other across a table.
 Frame: origin on the table top midway between the bases, x to the right in the head image, y away from that \
-camera, z up. The left arm's base is at x = -{BASE_X_M} and the right arm's at x = {BASE_X_M}.
+camera, z up.<if geometry> The left arm's base is at x = -{BASE_X_M} and the right arm's at x = \
+{BASE_X_M}.</if>
 An end effector is the point between the orange pads. Orientation [1, 0, 0, 0] points the fingers straight \
 down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
 the wrist towards +x by a. Home is where they start: left {HOME_M["left"].tolist()}, right \
 {HOME_M["right"].tolist()}.
-The pads are 0.016 wide and 0.008 thick, and gripper x {MAX_GAP_M} is the gap between them. The tips reach \
-{TIP_M} beyond the end effector. From 0.022 behind it the open fingers span 0.12, and from 0.077 a rail \
-spans 0.15. They take about 5 steps to close; a gripper that stays above 0 when commanded 0 holds something.
-Workspace: left {WORKSPACES["left"]}; right {WORKSPACES["right"]}. Pointing down, an arm reaches 0.56 from \
-its base, so both reach only the strip within 0.08 of x = 0.
-The arms can hit each other: each wrist camera sticks out 0.12 towards the other arm, 0.1 above the end \
-effector. To pass an object in the air, meet about 0.27 high with each wrist leaning 0.8 towards its own base.
-Cameras: "head" is fixed. At orientation [1, 0, 0, 0], up in a wrist image is towards the other arm."""
+<if geometry>The pads are 0.016 wide and 0.008 thick, and gripper x {MAX_GAP_M} is the gap between them. The \
+tips reach {TIP_M} beyond the end effector. From 0.022 behind it the open fingers span 0.12, and from 0.077 \
+a rail spans 0.15. They<else>The fingers</if> take about 5 steps to close<if proprioception>; a gripper that \
+stays above 0 when commanded 0 holds something</if>.
+Workspace: left {WORKSPACES["left"]}; right {WORKSPACES["right"]}.<if geometry> Pointing down, an arm \
+reaches 0.56 from its base, so both reach only the strip within 0.08 of x = 0.</if>
+The arms can hit each other<if geometry>: each wrist camera sticks out 0.12 towards the other arm, 0.1 above \
+the end effector</if>. To pass an object in the air, meet about 0.27 high with each wrist leaning 0.8 \
+towards its own base.
+<if images>Cameras:</if><if head> "head" is fixed.</if><if left_wrist or right_wrist> At orientation [1, 0, \
+0, 0], up in a wrist image is towards the other arm.</if>"""
 
 _FIELDS = {
     "position": "end effector's measured [x, y, z] in m",
@@ -49,6 +53,7 @@ SUITE = Suite(
     fields=prefixed(
         {side: {name: f"the {side} arm's {text}" for name, text in _FIELDS.items()} for side in SIDES}
     ),
+    withholdable={"proprioception": [f"{side}_{name}" for side in SIDES for name in _FIELDS], "geometry": ()},
     cameras=CAMERAS,
     conditions=("direct", "hybrid", "policy"),
     interfaces={"direct": (END_EFFECTORS,), "hybrid": (END_EFFECTORS,)},

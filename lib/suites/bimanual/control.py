@@ -66,10 +66,11 @@ END_EFFECTORS = _for_both(
 )
 SEQUENCES = for_two_arms(
     dict.fromkeys(SIDES, GRIP),
-    'x, y, z = locate("head", 150, 140, 0.02)\n'
+    '<if calibration head>x, y, z = locate("head", <px>150</px>, <px>140</px>, 0.02)'
+    "<else>x, y, z = -0.2, 0, 0.02</if>\n"
     "move([x, y, 0.12], [1, 0, 0, 0]); move([x, y, z]); grip(0)  # the left arm\n"
     "move(left_position=[x, y, 0.12], right_position=[0.2, 0, 0.2]); grip(right_gripper=0.5)",
-    " The pads feel even cloth, so trust a report of an empty or lost grip.",
+    "<if proprioception> The pads feel even cloth, so trust a report of an empty or lost grip.</if>",
 )
 EDIT = _for_both(interfaces.EDIT, interfaces.EDIT.meaning)
 

@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from lib.core.declaration import format_numbers
+from lib.core.world import ObjectState
 from lib.sim import textures
 from lib.sim.arms.arm import Arm
 from lib.sim.arms.gripper_state import GripperState
@@ -18,6 +19,7 @@ from lib.sim.arms.viperx import TIP_M
 from lib.sim.cloth import sheet
 from lib.sim.cloth.folds import FOLDS, RULES, ShirtShape
 from lib.sim.cloth.shirt import ARMPIT_ROW, CUFF_COLUMN, SHOULDER_ROW, SIDE_COLUMN, Shirt, shirt_print
+from lib.sim.object_state import by_label, state_of
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_yaw, length, to_wxyz
 from lib.sim.tabletop.perception import POSITION_NOISE_M, ROTATION_NOISE_RAD
@@ -150,6 +152,11 @@ class FoldingJudge(BimanualJudge[ShirtShape]):
             "orientation_wxyz": np.array([to_wxyz(from_yaw(each)) for each in yaws_rad]),
             "half_size_m": np.tile(_KEY_POINT_HALF_SIZE_M, (len(KEY_POINTS), 1)),
         }
+
+    def object_state(self) -> ObjectState:
+        return by_label(
+            (f"shirt's {name}", state_of(at_m)) for name, at_m in key_points_m(self.state).items()
+        )
 
     def gripper(self, side: str) -> GripperState:
         """Return the gripper's state. Its `held` is always None; `pinched` tells whether it has cloth."""

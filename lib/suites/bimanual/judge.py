@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lib.core.world import ObjectState
 from lib.sim.arms.arm import Arm
 from lib.sim.arms.gripper_state import GripperState, read_gripper
 from lib.sim.arms.pair import SIDES
 from lib.sim.goals import Inside, Judge, ObjectGoal, ObjectJudge, Outside
 from lib.sim.goals.judge import HOLD_S
+from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.rotations import length
@@ -75,6 +77,10 @@ class BimanualJudge[State](Judge[State]):
 
         They have the form that `lib.sim.tabletop.perception.perceive` gives.
         """
+
+    @abstractmethod
+    def object_state(self) -> ObjectState:
+        """Return the true state of the objects. See `World.object_state`."""
 
     @abstractmethod
     def gripper(self, side: str) -> GripperState:
@@ -146,6 +152,9 @@ class RigidObjectJudge(BimanualJudge[Items], ObjectJudge):
 
     def perceive(self, noise: np.random.Generator) -> dict[str, Any]:
         return perceive(self.items, noise)
+
+    def object_state(self) -> ObjectState:
+        return by_label(item_states(self.items))
 
     def gripper(self, side: str) -> GripperState:
         hand = read_gripper(self.arms[side], self._fingers[side], self.items)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lib.core.world import Path, Sample, State
+from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms import viperx
 from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.gripper_state import OPEN, GripperState
@@ -55,6 +55,9 @@ class BimanualWorld(ArmWorld):
         self.judge = scenario.start(self.physics, self.arms)
         self.instruction = scenario.instruction
         self.completion_rules = self.judge.rules
+
+    def object_state(self) -> ObjectState:
+        return self.judge.object_state()
 
     def shown_once(self) -> str:
         return self.judge.cue()

@@ -19,9 +19,9 @@ def _joints(indices: range) -> str:
 
 
 _ROBOT = f"""\
-A Unitree G1 humanoid of 33 kg, 0.5 m wide, in a lane with a level floor. It balances by its own feet. \
-The top of its head is 0.53 m above its pelvis: 1.32 m when it walks upright. Thigh 0.31 m, shin 0.32 m, \
-ankle 0.035 m above the sole.
+A Unitree G1 humanoid of 33 kg<if geometry>, 0.5 m wide</if>, in a lane with a level floor. It balances by \
+its own feet.<if geometry> The top of its head is 0.53 m above its pelvis: 1.32 m when it walks upright. \
+Thigh 0.31 m, shin 0.32 m, ankle 0.035 m above the sole.</if>
 Frame: it moves with the robot. Origin on the floor under the pelvis, x where the pelvis faces, y to its \
 left, z up. Metres and radians.
 Joints, in order, with their limits: 0-5 left leg ({_joints(range(6))}); 6-11 right leg; 12-14 \
@@ -58,6 +58,8 @@ SUITE = Suite(
     control_hz=CONTROL_HZ,
     description=_ROBOT,
     fields=_FIELDS,
+    # Commands are written in terms of `root`, `joints` and `links`, so proprioception has to stay.
+    withholdable={"geometry": ("route", "elevation", "ceilings")},
     cameras=CourseWorld.cameras,
     image_size_px=IMAGE_PX,
     conditions=("direct", "hybrid"),
@@ -66,8 +68,8 @@ SUITE = Suite(
     controller=tracker_name,
     max_decisions=300,  # the paper sets no limit; its longest attempt took 250
     wording={
-        "condition": "Move the robot with `act`. Rather than type its rows, make them in `calculate`, `save` "
-        "them, and give `act` their name.",
-        "worth_noting": "the phase of your gait and the code that makes it",
+        "condition": "Move the robot with `act`.<if calculate> Rather than type its rows, make them in "
+        "`calculate`, `save` them, and give `act` their name.</if>",
+        "worth_noting": "the phase of your gait<if calculate> and the code that makes it</if>",
     },
 )

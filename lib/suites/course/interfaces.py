@@ -143,7 +143,10 @@ _TRACKER = (
     "legs do, and a root velocity alone moves nothing. It knows standing, and walks of 0.85 to 1.5 cycles a "
     "second, up to 0.8 m/s and 0.8 rad/s, with the pelvis from 0.6 m up and the feet lifted about 0.08 m."
 )
-_ROWS = "the rows, or a saved array's name; null runs what is left of the last rows, then holds the last pose"
+_ROWS = (
+    "the rows<if calculate>, or a saved array's name</if>; null runs what is left of the last rows, then "
+    "holds the last pose"
+)
 
 
 def _fields(

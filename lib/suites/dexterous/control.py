@@ -51,7 +51,8 @@ def sequences(hands: HandPair) -> Sequences:
         grips[side] = Interface(GRIP.name, meaning, brief)
     steps = for_two_arms(
         grips,
-        'x, y, z = locate("head", 330, 140, 0.03)\n'
+        '<if calibration head>x, y, z = locate("head", <px>330</px>, <px>140</px>, 0.03)'
+        "<else>x, y, z = 0.5, -0.2, 0.03</if>\n"
         f'grip(right_gripper=1, right_grasp="{LARGE_GRASP}"); move(right_position=[x, y, 0.15])\n'
         "move(right_position=[x, y, z]); grip(right_gripper=0); move(right_position=[x, y, 0.15])",
     )

@@ -45,6 +45,10 @@ def make_suite(
         fields=prefixed(
             {side: {key: f"the {side} hand's {text}" for key, text in _FIELDS.items()} for side in SIDES}
         ),
+        withholdable={
+            "proprioception": [f"{side}_{key}" for side in SIDES for key in _FIELDS],
+            "geometry": (),
+        },
         cameras=CAMERAS,
         conditions=("direct", "hybrid", "policy"),
         interfaces={},
@@ -82,25 +86,26 @@ def _install(max_segment_steps: int, max_correction_steps: int, suite: Suite, ha
 def _description(hands: HandPair) -> str:
     hand, grip = hands.right, hands.right.grip
     grasps = "\n".join(
-        f"- {name}: {grasp.meaning}; gripper x {grasp.gap_m} is the gap. As `fingers`, open is "
-        f"{list(grasp.open_rad)} and closed {list(grasp.closed_rad)}."
+        f"- {name}: {grasp.meaning}<if geometry>; gripper x {grasp.gap_m} is the gap</if>. As `fingers`, "
+        f"open is {list(grasp.open_rad)} and closed {list(grasp.closed_rad)}."
         for name, grasp in grip.grasps.items()
     )
     return f"""\
 Two Panda arms side by side, each with a {hand.name} hand ({", ".join(hand.fingertips)}).
-Frame: origin on the table top midway between the bases, which are at y = +-{BASE_Y_M}; x forward (up in the \
-head image), y left, z up.
+Frame: origin on the table top midway between the bases<if geometry>, which are at y = +-{BASE_Y_M}</if>; x \
+forward (up in the head image), y left, z up.
 A hand's pose is its wrist's, with the origin moved to the grip point, where the pads meet. At orientation \
-[1, 0, 0, 0] the palm faces down, {-grip.point_m[2]:.2f} above that point, and the thumb (at -x) closes \
-against the fingers (at +x). [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), sin(a/2), 0, 0] \
-leans the wrist towards -y by a. Near the table, lean 0.8 at most.
+[1, 0, 0, 0] the palm faces down<if geometry>, {-grip.point_m[2]:.2f} above that point</if>, and the thumb \
+(at -x) closes against the fingers (at +x). [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), \
+sin(a/2), 0, 0] leans the wrist towards -y by a. Near the table, lean 0.8 at most.
 Shape a hand with `grasp` and `gripper`, or with `fingers`: {", ".join(hand.joints)}. The same angles mirror \
 the other hand.
 {grasps}
-A finger is {2 * grip.links[hand.fingertips["index"].body].radius_m} thick and reaches {grip.reach_m} below \
-the grip point. Fingers take about 0.2 s to close. They give like springs, but are stiff end on, so keep \
-them off the table. A gripper that stays above 0 when commanded 0 holds something.
-Workspace: left {WORKSPACES["left"]}; right {WORKSPACES["right"]}. The hands can hit each other: each \
-reaches {grip.half_width_m:g} to either side.
-Cameras: "head" is fixed. Each wrist camera looks at the grip point from the outer side, \
-towards the other hand."""
+<if geometry>A finger is {2 * grip.links[hand.fingertips["index"].body].radius_m} thick and reaches \
+{grip.reach_m} below the grip point. </if>Fingers take about 0.2 s to close. They give like springs, but are \
+stiff end on, so keep them off the table.<if proprioception> A gripper that stays above 0 when commanded 0 \
+holds something.</if>
+Workspace: left {WORKSPACES["left"]}; right {WORKSPACES["right"]}. The hands can hit each \
+other<if geometry>: each reaches {grip.half_width_m:g} to either side</if>.
+<if images>Cameras:</if><if head> "head" is fixed.</if><if left_wrist or right_wrist> Each wrist camera \
+looks at the grip point from the outer side, towards the other hand.</if>"""

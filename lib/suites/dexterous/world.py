@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lib.core.world import Path, Sample, State
+from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.gripper_state import OPEN, GripperState, read_gripper
 from lib.sim.arms.pair import SIDES
 from lib.sim.arms.world import ArmWorld
+from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.rig import set_grasp_physics
@@ -84,6 +85,9 @@ class DexterousWorld(ArmWorld):
             f"{left_alone}; the episode then ends by itself. A hand that presses on the table with more than "
             f"{FORCE_LIMIT_N:g} N ends it with no score. It also ends if an object falls off the table."
         )
+
+    def object_state(self) -> ObjectState:
+        return by_label(item_states(self.items))
 
     def is_still(self) -> bool:
         return bool(np.abs(self.physics.data.actuator_velocity).max() < _STILL_RAD_S)

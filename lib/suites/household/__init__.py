@@ -12,16 +12,21 @@ from lib.suites.household.world import CAMERAS, HouseholdWorld
 __all__ = ["SUITE", "HouseholdTask", "Piece", "box", "cylinder"]
 
 _DESCRIPTION = f"""\
-A Unitree G1 humanoid with three-finger hands, 1.3 m tall, in a room. A frozen learned controller balances \
-it. It can fall, and cannot get up. You are told nothing of the objects: find them in the images.
-Everything, the cameras' calibration included, is in the heading frame, which moves with the robot: origin \
-at the pelvis, x level and ahead, y left, z up, in m. The floor is at z = -pelvis_height.
+A Unitree G1 humanoid with three-finger hands<if geometry>, 1.3 m tall</if>, in a room. A frozen learned \
+controller balances it. It can fall, and cannot get up.<if object_state><else> You are told nothing of the \
+objects<if images>: find them in the images</if>.</if>
+Everything<if calibration>, the cameras' calibration included,</if> is in the heading frame, which moves \
+with the robot: origin at the pelvis, x level and ahead, y left, z up, in m. The floor is at z = \
+-pelvis_height.
 {HAND_FACTS}
 Hands avoid nothing. The arms are soft: a hand sags about 0.05 below its target, and up to 0.15 under a load.
-The objects to be picked up are 0.05 to 0.07 wide and 0.12 to 0.25 tall, and trays are 0.2 square. Tables \
-are 0.7 to 0.76 high, and low ones 0.4 to 0.46.
-Cameras: "outside" faces the robot from ahead and to its right, and turns with it; "head" looks down at the \
-hands; "left_wrist" and "right_wrist" look along each hand."""
+<if geometry>The objects to be picked up are 0.05 to 0.07 wide and 0.12 to 0.25 tall, and trays are 0.2 \
+square. Tables are 0.7 to 0.76 high, and low ones 0.4 to 0.46.</if>
+<if images>Cameras:</if><if outside> "outside" faces the robot from ahead and to its right, and turns with \
+it<if head or left_wrist or right_wrist>;<else>.</if></if><if head> "head" looks down at the \
+hands<if left_wrist or right_wrist>;<else>.</if></if><if left_wrist right_wrist> "left_wrist" and \
+"right_wrist" look along each hand.<else><if left_wrist or right_wrist> the wrist's camera looks along its \
+hand.</if></if>"""
 
 _WORDING = {
     "condition": "Command the controller with `act`. A null keeps the last commanded value, so a grip holds, "
@@ -33,7 +38,9 @@ _WORDING = {
 _SEQUENCES = Sequences(
     (steps.WALK, steps.POSTURE, steps.MOVE, steps.GRIP),
     """\
-x, y, z = triangulate([("head", 305, 150), ("outside", 221, 166)])  # a can's middle; its radius is 0.03
+<if calibration proprioception head outside>x, y, z = triangulate([("head", <px>305</px>, <px>150</px>), \
+("outside", <px>221</px>, <px>166</px>)])<else>x, y, z = 0.38, -0.15, 0.05</if>  # a can's \
+middle<if geometry>; its radius is 0.03</if>
 posture(bow=0.15)
 move(right=[x - 0.14, y - 0.08, z], right_orientation=[1, 0, 0, 0])
 move(right=[x - 0.03, y - 0.06, z])
@@ -45,6 +52,22 @@ grip(right=0)""",
     f"from its place, so look again before you grasp. {steps.ADVICE}",
 )
 
+_FIELDS = {
+    "pelvis_height": "measured, above the floor",
+    "position": "odometry: [x, y] of the pelvis from where it started, x the way it first faced",
+    "heading": "how far the robot has turned to the left since the start, rad",
+    "tilt": "the pelvis's angle from upright, rad",
+    "velocity": "measured [forward, left, turn], which swing within each stride",
+    "left_hand": "measured position",
+    "left_orientation": "measured, [w, x, y, z]",
+    "left_fingers": "joint angles, rad: the thumb's three, then two for each finger. "
+    "Closed on nothing they are [0, -0.8, -1.2, 1.3, 1.4, 1.3, 1.4]",
+    "right_hand": "likewise",
+    "right_orientation": "likewise",
+    "right_fingers": "likewise",
+    "commanded": "the values that a null keeps",
+}
+
 SUITE = Suite(
     name="household",
     version=2,
@@ -52,21 +75,8 @@ SUITE = Suite(
     make_world=HouseholdWorld,
     control_hz=CONTROL_HZ,
     description=_DESCRIPTION,
-    fields={
-        "pelvis_height": "measured, above the floor",
-        "position": "odometry: [x, y] of the pelvis from where it started, x the way it first faced",
-        "heading": "how far the robot has turned to the left since the start, rad",
-        "tilt": "the pelvis's angle from upright, rad",
-        "velocity": "measured [forward, left, turn], which swing within each stride",
-        "left_hand": "measured position",
-        "left_orientation": "measured, [w, x, y, z]",
-        "left_fingers": "joint angles, rad: the thumb's three, then two for each finger. "
-        "Closed on nothing they are [0, -0.8, -1.2, 1.3, 1.4, 1.3, 1.4]",
-        "right_hand": "likewise",
-        "right_orientation": "likewise",
-        "right_fingers": "likewise",
-        "commanded": "the values that a null keeps",
-    },
+    fields=_FIELDS,
+    withholdable={"proprioception": tuple(_FIELDS), "geometry": ()},
     cameras=CAMERAS,
     image_size_px=IMAGE_PX,
     conditions=("hybrid",),

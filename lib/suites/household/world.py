@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
 from lib.core.interface import Command
-from lib.core.world import Motion, Outcome, Sample, State
+from lib.core.world import Motion, ObjectState, Outcome, Sample, State
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
 from lib.sim.g1.hand_servo import Pose
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
@@ -17,6 +17,7 @@ from lib.sim.g1.robot import aim_head_camera
 from lib.sim.g1.whole_body import WHOLE_BODY, WholeBody
 from lib.sim.g1.world import WholeBodyWorld, following_camera
 from lib.sim.interfaces import to_digits
+from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.rotations import from_yaw, length, tilt_rad, to_wxyz
 from lib.suites.household.judge import HOLD_S, RULES, HouseholdJudge
@@ -83,6 +84,9 @@ class HouseholdWorld(WholeBodyWorld):
         return seen | {
             "commanded": {name: _rounded(each) for name, each in (robot.settings | targets).items()}
         }
+
+    def object_state(self) -> ObjectState:
+        return by_label(item_states(self.items, self.sequence_frame()))
 
     def virtual_camera(self, name: str) -> Camera | None:
         body = self.body

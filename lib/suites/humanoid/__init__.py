@@ -12,14 +12,16 @@ from lib.suites.humanoid.world import CAMERAS, HumanoidWorld
 __all__ = ["SUITE", "HumanoidTask", "SceneBuilder"]
 
 _DESCRIPTION = f"""\
-A Unitree G1 humanoid with three-finger hands, 1.3 m tall and 0.55 m wide at the hands. A frozen learned \
-controller balances it. It can fall, cannot get up, and was trained on flat ground alone.
+A Unitree G1 humanoid with three-finger hands<if geometry>, 1.3 m tall and 0.55 m wide at the hands</if>. A \
+frozen learned controller balances it. It can fall, cannot get up, and was trained on flat ground alone.
 World frame: z up from the floor, in m. Heading frame: origin at the pelvis, x level and ahead, y left, z up.
 {WALKING_FACTS} Forward 1 gives 0.55 m/s and -1 gives -0.28. Leaning adds speed: forward 1 with lean 0.09 \
 gives 0.9, and more lean soon topples it. Its heading drifts.
 {HAND_FACTS}
 Hands avoid nothing, and sag about 0.05 below a fixed target, or up to 0.15 while walking or bowed.
-Cameras: "outside" follows the robot without turning; "head" looks ahead. Floor tiles are 1 m square.
+<if images>Cameras:</if><if outside> "outside" follows the robot without \
+turning<if head>;<else>.</if></if><if head> "head" looks ahead.</if><if geometry images> Floor tiles are 1 m \
+square.</if>
 In rewards, poise is about 0.95 when standing upright, and less with the head under 1.28 or high torques. \
 advance(v) rises from 1/6 at rest to 1 at v m/s along +x."""
 
@@ -54,7 +56,7 @@ SUITE = Suite(
         "heading": "its yaw from +x, rad",
         "tilt": "its angle from upright, rad",
         "velocity": "measured [forward, left, turn], which swing within each stride",
-        "head_height": "above the floor; the top of the head is 0.03 higher",
+        "head_height": "above the floor<if geometry>; the top of the head is 0.03 higher</if>",
         "left_hand": "measured, in the heading frame",
         "right_hand": "likewise",
         "commanded": "the values that a null keeps",
@@ -63,6 +65,13 @@ SUITE = Suite(
         "goals": "positions in the world, drawn as green balls",
         "stage": "how many of the task's steps are done",
         "geometry": "the fixed parts of the scene, and sizes",
+    },
+    withholdable={
+        "proprioception": (
+            *("position", "heading", "tilt", "velocity"),
+            *("head_height", "left_hand", "right_hand", "commanded"),
+        ),
+        "geometry": ("geometry",),
     },
     cameras=CAMERAS,
     image_size_px=IMAGE_PX,

@@ -14,19 +14,23 @@ __all__ = ["SUITE", "InHandPolicy", "InHandTask", "Solid"]
 
 _DESCRIPTION = f"""\
 A right LEAP hand, fixed palm up, with an object on its palm and in its fingers. It runs at {CONTROL_HZ:g} Hz.
-Frame: z up, x along the straight fingers, y away from the thumb. The palm is flat: z = 0, x from 0 to 0.08, \
-y from -0.06 to 0.06. Lengths are in m.
-The index (if), middle (mf) and ring (rf) fingers start at x = 0.093, z = -0.017 and y = -0.045, 0, 0.045. \
-With all angles 0 they lie straight. Positive mcp, pip and dip curl a finger up and back over the palm, with \
-links of 0.053, 0.036 and 0.038; positive rot, 0.038 beyond mcp, swings it towards +y.
-The thumb (th) starts at x = 0.018, y = -0.036, z = -0.014 and lies along -y, with links of 0.031 (cmc to \
-mcp), 0.047 (to ipl) and 0.05. Positive cmc raises it (upright at 1.57), axl twists it about its first link, \
-and mcp and ipl curl it: towards +x at axl 0, and over the palm at 1.57.
-The last link ends at a fingertip's centre. \
-Fingertips are balls of radius 0.012 with friction 1; the palm and the other links have 0.3. Each joint is a \
-servo of 3 N m/rad, up to {MAX_TORQUE_NM} N m, so a target 0.05 rad beyond a touch presses with about 2 N.
+Frame: z up, x along the straight fingers, y away from the thumb. The palm is flat: z = 0<if geometry>, x \
+from 0 to 0.08, y from -0.06 to 0.06</if>. Lengths are in m.
+The index (if), middle (mf) and ring (rf) fingers <if geometry>start at x = 0.093, z = -0.017 and y = \
+-0.045, 0, 0.045<else>lie side by side, in that order along +y</if>. With all angles 0 they lie straight. \
+Positive mcp, pip and dip curl a finger up and back over the palm<if geometry>, with links of 0.053, 0.036 \
+and 0.038</if>; positive rot<if geometry>, 0.038 beyond mcp,</if> swings it towards +y.
+The thumb (th)<if geometry> starts at x = 0.018, y = -0.036, z = -0.014 and</if> lies along -y<if geometry>, \
+with links of 0.031 (cmc to mcp), 0.047 (to ipl) and 0.05</if>. Positive cmc raises it (upright at 1.57), \
+axl twists it about its first link, and mcp and ipl curl it: towards +x at axl 0, and over the palm at \
+1.57.
+The last link ends at a fingertip's centre. Fingertips are balls<if geometry> of radius 0.012</if> with \
+friction 1; the palm and the other links have 0.3. Each joint is a servo of 3 N m/rad, up to {MAX_TORQUE_NM} \
+N m, so a target 0.05 rad beyond a touch presses with about 2 N.
 The object's own z is its long axis. It has a red stripe on its +x side, green on +y, blue on -x, white on -y.
-Cameras, all fixed: "top" looks down, with +x up in its image; "wrist" looks from -x; "side" from +y."""
+<if images>Cameras, all fixed:</if><if top> "top" looks down, with +x up in its \
+image<if wrist or side>;<else>.</if></if><if wrist> "wrist" looks from \
+-x<if side>;<else>.</if></if><if side> "side" from +y.</if>"""
 
 SUITE = Suite(
     name="in_hand",
@@ -41,6 +45,7 @@ SUITE = Suite(
         "target": "what is asked of the object now: position, orientation, or spin in rad/s about +z",
         "contacts": "for each part that touches the object, [x, y, z, fx, fy, fz]: where, and its push in N",
     },
+    withholdable={"proprioception": ("joints", "fingertips", "contacts"), "geometry": ()},
     cameras=CAMERAS,
     image_size_px=IMAGE_PX,
     conditions=("direct", "policy"),

@@ -16,14 +16,19 @@ POSE = Interface(
     "pose",
     "Take the joints' targets steadily to these angles, no faster than one unit a control step.",
     (
-        Vector("targets", "in rad, in the order of `joints`", HAND.joints, 0.1),
+        Vector(
+            "targets",
+            "in rad, in the order of <if proprioception>`joints`<else>their ranges</if>",
+            HAND.joints,
+            0.1,
+        ),
         Integer("steps", "control steps to take, or more if it needs them", 1, 100, nullable=True),
     ),
 )
 SEQUENCES = Sequences(
     (POSE, replace(INCREMENTS, name=COMMAND)),
-    'start = [each[2] for each in observation["joints"].values()]\n'
-    "pose([start[0] - 0.2] + start[1:], 4); pose(start, 4); repeat(2, 5)",
+    '<if proprioception>start = [each[2] for each in observation["joints"].values()]\n'
+    "pose([start[0] - 0.2] + start[1:], 4); pose(start, 4); repeat(2, 5)</if>",
     advice="A sequence stops early if the object starts to sink off the palm.",
     repeats=True,
 )

@@ -15,35 +15,49 @@ from lib.suites.kitchen.world import POLICY_INPUTS, PRIVILEGED_INPUTS, KitchenWo
 __all__ = ["SUITE", "Hold", "Put", "Set", "Setup", "Thing", "task"]
 
 _DESCRIPTION = f"""\
-A Franka Panda arm with its two-finger hand, on a lifting torso and a round base (radius \
-{robot.BASE_RADIUS_M}) that drives in any direction, in a kitchen. Worktops are 0.9 high.
+A Franka Panda arm with its two-finger hand, on a lifting torso and a round base<if geometry> (radius \
+{robot.BASE_RADIUS_M})</if> that drives in any direction, in a kitchen.<if geometry> Worktops are 0.9 \
+high.</if>
 Frame: it rides on the base. Origin on the floor under its centre, x forward, y left, z up. Whatever you \
-measured moves in this frame when you drive, so keep its `odometry` with it. The torso moves the shoulder \
-(x = {robot.MOUNT_X_M}, z = torso + {robot.SHOULDER_M}) and not the hand.
+measured moves in this frame when you drive<if proprioception>, so keep its `odometry` with it</if>. The \
+torso moves the shoulder<if geometry> (x = {robot.MOUNT_X_M}, z = torso + {robot.SHOULDER_M})</if> and not \
+the hand.
 The hand's position is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers down, \
 closing along y; [0.924, 0, -0.383, 0] down and forward, which suits most objects and shelves; \
 [0.707, 0, -0.707, 0] forward, for an upright handle; [0.579, 0.406, -0.406, -0.579] forward and a little \
 down, closing up and down, for a drawer's bar.
-Gripper x 0.08 is the gap between the fingers, which are 0.02 wide and reach 0.01 beyond that point. The \
-palm begins 0.04 behind it and is 0.2 wide. They take about 7 steps to close or open; a gripper that stays \
-above 0 when commanded 0 is pressing on something. The arm is compliant, so it follows a door or a drawer if \
-your targets are within 0.02 of the handle's path. Turn the base with a door.
-Travel: a door swings 1.57 rad towards you, and a drawer slides out 0.32. A knob is off with its grip \
-upright, and turns on clockwise as you face it, by up to 1.57. The tap's lever swings 1.05 sideways, \
-away from the spout. The mixer's head tilts up 0.7 by the tab at its front. Beside each stove knob, a \
-diagram marks its burner in red.
+<if geometry>Gripper x 0.08 is the gap between the fingers, which are 0.02 wide and reach 0.01 beyond that \
+point. The palm begins 0.04 behind it and is 0.2 wide. They<else>The fingers</if> take about 7 steps to \
+close or open<if proprioception>; a gripper that stays above 0 when commanded 0 is pressing on \
+something</if>. The arm is compliant, so it follows a door or a drawer if your targets are within 0.02 of \
+the handle's path. Turn the base with a door.
+Travel: a door swings 1.57 rad towards you, and a drawer slides out<if geometry> 0.32</if>. A knob is off \
+with its grip upright, and turns on clockwise as you face it, by up to 1.57. The tap's lever swings 1.05 \
+sideways, away from the spout. The mixer's head tilts up 0.7 by the tab at its front. Beside each stove \
+knob, a diagram marks its burner in red.
 Workspace: {WORKSPACE}. The arm works best with the hand at x = 0.6 to 0.8, and the torso from 0.2 (pointing \
-down) to 0.65 (forward) below it. Open doors stand out up to 0.55 from a counter.
-Cameras: "left" and "right" are fixed on the base. "wrist" rides on the hand; at orientation [1, 0, 0, 0] \
-its image has +x up and +y to the left."""
+down) to 0.65 (forward) below it.<if geometry> Open doors stand out up to 0.55 from a counter.</if>
+<if images>Cameras:</if><if left right> "left" and "right" are fixed on the base.<else><if left> "left" is \
+fixed on the base.</if><if right> "right" is fixed on the base.</if></if><if wrist> "wrist" rides on the \
+hand; at orientation [1, 0, 0, 0] its image has +x up and +y to the left.</if>"""
 
 _ADVICE = """\
-A proposal's "hand" and "base" are both in the frame as it is now, so the hand's \
-path includes the drive. The base's z is the torso's height, and its quaternion its turn; its path \
-is cyan, then blue. The policy was \
-trained on ten tasks and may not know this one. A `rewrite` stays in force until the next. It knows single \
-subgoals best, with things named as in the task: "put the X on (in, under) the Y", "open the X", "close the \
-X", "turn on the X", "hold the X under the tap"."""
+A proposal's "hand" and "base" are both in the frame as it is now, so the hand's path includes the drive. \
+The base's z is the torso's <if proprioception>height<else>rise</if>, and its quaternion its \
+turn<if calibration>; its path is cyan, then blue</if>. The policy was trained on ten tasks and may not know \
+this one. A `rewrite` stays in force until the next. It knows single subgoals best, with things named as in \
+the task: "put the X on (in, under) the Y", "open the X", "close the X", "turn on the X", "hold the X under \
+the tap"."""
+
+_FIELDS = {
+    "position": "the hand's measured [x, y, z] in m",
+    "orientation": "its measured [w, x, y, z]",
+    "gripper": "measured opening, 0 closed to 1 open",
+    "commanded_gripper": "the opening last commanded",
+    "torso": "the height of the arm's base in m",
+    "joints": "the arm's 7 joint angles in rad",
+    "odometry": "the base's [x, y, yaw] in the frame as it was at step 0",
+}
 
 SUITE = Suite(
     name="kitchen",
@@ -51,15 +65,8 @@ SUITE = Suite(
     make_world=KitchenWorld,
     control_hz=robot.CONTROL_HZ,
     description=_DESCRIPTION,
-    fields={
-        "position": "the hand's measured [x, y, z] in m",
-        "orientation": "its measured [w, x, y, z]",
-        "gripper": "measured opening, 0 closed to 1 open",
-        "commanded_gripper": "the opening last commanded",
-        "torso": "the height of the arm's base in m",
-        "joints": "the arm's 7 joint angles in rad",
-        "odometry": "the base's [x, y, yaw] in the frame as it was at step 0",
-    },
+    fields=_FIELDS,
+    withholdable={"proprioception": tuple(_FIELDS), "geometry": ()},
     cameras=robot.CAMERAS,
     image_size_px=robot.IMAGE_PX,
     conditions=("direct", "hybrid", "policy"),
@@ -70,5 +77,5 @@ SUITE = Suite(
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=PRIVILEGED_INPUTS,
-    wording={"worth_noting": "what you have seen where, and at what odometry"},
+    wording={"worth_noting": "what you have seen where<if proprioception>, and at what odometry</if>"},
 )

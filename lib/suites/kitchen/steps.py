@@ -58,7 +58,8 @@ MOVE = Interface(
 )
 SEQUENCES = Sequences(
     (MOVE, GRIP),
-    'x, y, z = triangulate([("left", 250, 140), ("right", 190, 151)])\n'
+    '<if calibration left right>x, y, z = triangulate([("left", <px>250</px>, <px>140</px>), '
+    '("right", <px>190</px>, <px>151</px>)])<else>x, y, z = 0.9, 0.1, 0.95</if>\n'
     "move([0.6, 0, z + 0.1], [0.924, 0, -0.383, 0], drive=[x - 0.7, y, 0]); move([0.7, 0, z]); grip(0)",
     advice="Nothing steers round obstacles. Follow a door or a lever in several short moves along its arc. A "
     f"sequence stops early if the hand or the base is blocked, a grip is lost, or a grip below "

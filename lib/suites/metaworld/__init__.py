@@ -14,16 +14,26 @@ _DESCRIPTION = f"""\
 A Sawyer arm with a two-finger gripper, at a table, in the Meta-World benchmark.
 Frame: origin at the arm's base, y forward, x to the robot's right, z up. The table top is z = 0.
 The end effector is the point between the fingertips. The fingers always point straight down and close along \
-y. They are 0.09 long and 0.03 wide, and the gap between them is 0.018 + 0.07 x gripper.
+y.<if geometry> They are 0.09 long and 0.03 wide, and the gap between them is 0.018 + 0.07 x gripper.</if>
 You move a commanded position, by up to {STEP_M} a step on each axis. A spring drags the hand after it, so \
 the hand trails by several steps; to arrive, give a null position for 10 steps. To press or pull hard, \
 command a position beyond the contact.
 The gripper command sets an effort: 0 closes hard, 1 opens, and 0.5 lets the fingers drift. They take about \
-20 steps to close or open; a gripper that stays above 0 when commanded 0 is holding something.
-Where a task names the marker, that is the purple ball. It is only drawn, and nothing touches it. The \
-ring around it shows even where something hides the ball.
+20 steps to close or open<if proprioception>; a gripper that stays above 0 when commanded 0 is holding \
+something</if>.
+Where a task names the marker, that is the purple ball. It is only drawn, and nothing touches it. The ring \
+around it shows even where something hides the ball.<if depth> Depth shows what is behind it.</if>
 The task is complete at the first step at which its rule holds; nothing need be released.
-Cameras: "left" and "right" are fixed on those sides of the robot. "wrist" rides beside the gripper."""
+<if images>Cameras:</if><if left right> "left" and "right" are fixed on those sides of the \
+robot.<else><if left> "left" is fixed on that side of the robot.</if><if right> "right" is fixed on that \
+side of the robot.</if></if><if wrist> "wrist" rides beside the gripper.</if>"""
+
+_FIELDS = {
+    "position": "the end effector's measured [x, y, z] in m",
+    "commanded_position": "the position last commanded",
+    "gripper": "measured opening, 0 closed to 1 open",
+    "commanded_gripper": "the gripper command last given",
+}
 
 SUITE = Suite(
     name="metaworld",
@@ -31,12 +41,8 @@ SUITE = Suite(
     make_world=MetaWorld,
     control_hz=CONTROL_HZ,
     description=_DESCRIPTION,
-    fields={
-        "position": "the end effector's measured [x, y, z] in m",
-        "commanded_position": "the position last commanded",
-        "gripper": "measured opening, 0 closed to 1 open",
-        "commanded_gripper": "the gripper command last given",
-    },
+    fields=_FIELDS,
+    withholdable={"proprioception": tuple(_FIELDS), "geometry": ()},
     cameras=MetaWorld.cameras,
     image_size_px=MetaWorld.image_size_px,
     conditions=("direct", "hybrid", "policy"),

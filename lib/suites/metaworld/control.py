@@ -33,7 +33,8 @@ POSITION = Interface(
     (
         Vector(
             "position",
-            f"Target in m; on each axis at most {STEP_M} x steps from commanded_position",
+            f"Target in m; on each axis at most {STEP_M} x steps from "
+            "<if proprioception>commanded_position<else>the position last commanded</if>",
             _XYZ,
             nullable=True,
         ),

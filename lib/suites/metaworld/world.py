@@ -10,8 +10,9 @@ import numpy as np
 from lib.core.errors import EpisodeError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
-from lib.core.world import Motion, Path, PolicyWorld, Sample, State
+from lib.core.world import Motion, ObjectState, Path, PolicyWorld, Sample, State
 from lib.sim.interfaces import DECIMALS, rounded
+from lib.sim.object_state import by_label, state_of
 from lib.sim.render import Marker
 from lib.suites.gym import MujocoWorld, View
 from lib.suites.metaworld.control import SawyerControl
@@ -91,6 +92,10 @@ class MetaWorld(MujocoWorld, PolicyWorld):
             "gripper": round(self.hand.opening(self.observation), DECIMALS),
             "commanded_gripper": round(self.hand.commanded_opening, DECIMALS),
         }
+
+    def object_state(self) -> ObjectState:
+        objects = self._objects()
+        return by_label(zip(objects["labels"], map(state_of, objects["position_m"]), strict=True))
 
     def markers(self) -> Sequence[Marker]:
         """Return a marker at the goal that is judged.

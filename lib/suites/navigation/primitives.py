@@ -88,8 +88,8 @@ GO = Interface(
     ),
 )
 _ADVICE = (
-    "Nothing steers round obstacles, and a collision stops the sequence. Ask for `frames` to see what you "
-    "pass on the way, or to look round in one call."
+    "Nothing steers round obstacles, and a collision stops the sequence.<if images history> Ask for "
+    "`frames` to see what you pass on the way, or to look round in one call.</if>"
 )
 SEQUENCES = {
     PRIMITIVES.name: Sequences(

@@ -13,8 +13,11 @@ from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion, Stopped
 from lib.core.trajectory import Footprint, Trajectory
-from lib.core.world import DONE, Motion, Outcome, PolicyWorld, State, rounded_bytes
-from lib.sim import homes
+from lib.core.world import DONE, Motion, ObjectState, Outcome, PolicyWorld, State, rounded_bytes
+from lib.sim import homes, render
+from lib.sim.homes.plan import Furnishing
+from lib.sim.interfaces import to_digits
+from lib.sim.object_state import by_label
 from lib.suites.navigation.case import NavigationTask, Senses, Truth, case_of
 from lib.suites.navigation.measures import BAD_STOP, ndtw, spl
 from lib.suites.navigation.primitives import (
@@ -83,6 +86,20 @@ class NavigationWorld(PolicyWorld):
     def render(self, camera: str, scale: int = 1) -> np.ndarray:
         x_m, y_m = self._pose.position_m
         return homes.view(self._case.floor.home, x_m, y_m, self._pose.yaw_rad, scale)
+
+    def depth(self, camera: str, scale: int = 1) -> np.ndarray:
+        x_m, y_m = self._pose.position_m
+        return homes.view(self._case.floor.home, x_m, y_m, self._pose.yaw_rad, scale, draw=render.depth)
+
+    def object_state(self) -> ObjectState:
+        """Return the middle of each piece of furniture, to 0.1 m, since every step changes them all."""
+        return by_label(
+            (each.description, {"position": to_digits(self._middle_m(each), 1)})
+            for each in self._case.floor.home.furnishings
+        )
+
+    def _middle_m(self, piece: Furnishing) -> np.ndarray:
+        return np.append(self._pose.local_m(np.add(piece.low_m, piece.high_m) / 2), np.mean(piece.z_range_m))
 
     def move(self, interface: str, command: Command) -> Motion:
         return self._perform(moves_of(interface, command))

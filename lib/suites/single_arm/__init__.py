@@ -55,6 +55,7 @@ SUITE = Suite(
     control_hz=CONTROL_HZ,
     description=PANDA.describe(base_x_m=0),
     fields=_fields(PANDA),
+    withholdable={"proprioception": tuple(_fields(PANDA)), "geometry": ()},
     cameras=CAMERAS,
     conditions=("direct", "hybrid", "policy"),
     interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},

@@ -173,16 +173,18 @@ Frame: origin {origin}, x forward, y to the robot's left, z up. The table top is
 The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers straight \
 down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
 the wrist towards +x by a.
-The pads are {gripper.pad_width_m:g} wide, and gripper x {gripper.max_gap_m:g} is the gap between them. The \
-tips reach {gripper.tip_m:g} beyond the end effector when closed, so keep z above {gripper.tip_m + 0.002:g}. \
-The finger linkage begins {gripper.depth_m:g} behind it, so take a tall object near its top. Open, the \
-fingers span {tips_m:g} at the tips and {knuckles_m:g} at the knuckles. They take about \
-{gripper.closing_steps} steps to close or open fully; a gripper that stays above 0 when commanded 0 is \
-pressing on something.
-Workspace: {self.workspace}; pointing down, the arm reaches about {self.reach_m:g} from its base. \
-{self.leaning}
-Cameras: "left" and "right" are fixed on those sides of the robot. "wrist" rides on the gripper; at \
-orientation [1, 0, 0, 0] its image has +x up and +y to the left."""
+<if geometry>The pads are {gripper.pad_width_m:g} wide, and gripper x {gripper.max_gap_m:g} is the gap \
+between them. The tips reach {gripper.tip_m:g} beyond the end effector when closed, so keep z above \
+{gripper.tip_m + 0.002:g}. The finger linkage begins {gripper.depth_m:g} behind it, so take a tall object \
+near its top. Open, the fingers span {tips_m:g} at the tips and {knuckles_m:g} at the knuckles. \
+They<else>The fingers</if> take about {gripper.closing_steps} steps to close or open \
+fully<if proprioception>; a gripper that stays above 0 when commanded 0 is pressing on something</if>.
+Workspace: {self.workspace}<if geometry>; pointing down, the arm reaches about {self.reach_m:g} from its \
+base</if>. {self.leaning}
+<if images>Cameras:</if><if left right> "left" and "right" are fixed on those sides of the \
+robot.<else><if left> "left" is fixed on that side of the robot.</if><if right> "right" is fixed on that \
+side of the robot.</if></if><if wrist> "wrist" rides on the gripper; at orientation [1, 0, 0, 0] its image \
+has +x up and +y to the left.</if>"""
 
     def _check_names(self, spec: object) -> None:
         if not isinstance(spec, mujoco.MjSpec):

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lib.core.world import Path, Sample, State
+from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms.arm import Arm, arm_sensors
 from lib.sim.arms.gripper_state import GripperState, read_gripper
 from lib.sim.arms.world import ArmWorld
 from lib.sim.goals import ObjectGoal
+from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.tabletop.judge import TabletopJudge
@@ -56,6 +57,9 @@ class SingleArmWorld(ArmWorld):
         self.judge = TabletopJudge(scene.goals, self._items, CONTROL_HZ)
         self.instruction = scene.instruction
         self.completion_rules = self.judge.rules
+
+    def object_state(self) -> ObjectState:
+        return by_label(item_states(self._items))
 
     def save(self) -> State:
         return {"physics": self.physics.save(), **self.judge.save()}
