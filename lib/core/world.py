@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
+from lib.core.drawing import Drawing
 from lib.core.errors import UsageError, choose
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
@@ -186,6 +187,10 @@ class World(ABC):
     def sample(self) -> Sample:
         """Return the current state and last action for `lib.export_lerobot`, changing no state."""
         raise UsageError(f"{type(self).__name__} has no sample(), so its episodes cannot be exported.")
+
+    def drawing(self) -> Drawing | None:
+        """Return the scene as arrays that a run folder can store, or None if only its code can draw it."""
+        return None
 
     def trajectory(self, frames: int) -> Trajectory:
         """Return the robot's path so far, with `frames` pictures taken along it, for `lib.journey`."""

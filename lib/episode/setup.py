@@ -33,6 +33,7 @@ class Setup:
     seed: int
     condition: str
     repeat: int = 0  # every repeat of a case has the same start, and its own noise for the policy
+    stores_scene: bool = False  # so that it can be viewed without the user's code
     interface_name: str | None = None
     moves: str = "single"
     policy: PolicySpec | None = None

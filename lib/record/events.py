@@ -129,6 +129,7 @@ class WorldEvent(Event):
     moved: dict[str, int] | None = None  # control steps by who supplied them; None if it ran no segment
     progress: Progress | None = None
     state: dict[str, EncodedArray] | None = None
+    poses: EncodedArray | None = None  # of the stored scene after each step, if the episode has one
 
 
 @dataclass(kw_only=True)
@@ -142,6 +143,7 @@ class StartEvent(WorldEvent, kind="start"):
     instruction: str
     rules: str = ""
     task: str = ""
+    scene: str = ""  # the name of its scene in the folder's scenes/, if it is stored
 
 
 @dataclass(kw_only=True)

@@ -12,6 +12,7 @@ from filelock import FileLock
 from lib.core.errors import DamagedRecord
 from lib.record.events import EndEvent, Event, PermanentEvent, PlanEvent, UndoEvent, UndoneEvent, parse_event
 from lib.record.layout import sweep_of
+from lib.record.scenes import SceneStore
 from lib.record.storage import ImageStore
 
 SPARE_BYTES = 2**20
@@ -26,6 +27,7 @@ class Journal:
         self.path, self.name = path, path.stem
         self.folder = path.parent.parent  # the run folder
         self.images = ImageStore(self.folder / "images")
+        self.scenes = SceneStore(self.folder / "scenes")
         self._followers: list[Callable[[Event], None]] = []
 
     @property

@@ -11,12 +11,12 @@ from lib.core import typed
 from lib.core.errors import choose
 from lib.core.trajectory import Trajectory
 from lib.episode.machine import Episode
-from lib.episode.pictures import plain_images
-from lib.episode.playback import catch_up, play
-from lib.record.events import Event, as_checkpoint
+from lib.episode.playback import catch_up
+from lib.record.events import Event
 from lib.record.journal import Journal
 from lib.record.rows import operator_name, read_row
 from lib.replay.recorded import find_journal, recorded_setup
+from lib.replay.scenes import Replay, open_replay
 
 KEPT_WORLDS = 4
 
@@ -50,21 +50,20 @@ def filmstrip(
         RGB images for `plots.gallery`, each keyed by its time in seconds and who supplied that step.
     """
     journal = find_journal(out, task, seed, condition, branch, repeat, cell)
-    episode, row = Episode(recorded_setup(journal)), read_row(journal)
-    suite, last_step = episode.setup.suite, row["steps"] + row["waiting_steps"]
-    camera = choose("camera", camera or suite.cameras[0], suite.cameras)
+    replay, row = open_replay(journal), read_row(journal)
+    control_hz, last_step = journal.plan().control_hz, row["steps"] + row["waiting_steps"]
+    camera = choose("camera", camera or replay.cameras[0], replay.cameras)
     due = np.linspace(0, last_step, typed.whole("frames", frames, 2, 40)).round()
-    pictures, step = {"start": episode.world.render(camera)}, 0
+    pictures, step = {"start": replay.render(camera)}, 0
 
     def film(source: str) -> None:
         nonlocal step
         if (step := step + 1) in due:
             who = operator_name(row) if source == "operator" else source
             ending = f", {row['end'].replace('_', ' ')}" if step == last_step else ""
-            pictures[f"{step / suite.control_hz:.2f} s: {who}{ending}"] = episode.world.render(camera)
+            pictures[f"{step / control_hz:.2f} s: {who}{ending}"] = replay.render(camera)
 
-    episode.on_step = film
-    for _ in play(episode, journal.events()):
+    for _ in replay.play(film):
         pass
     return pictures
 
@@ -109,18 +108,13 @@ class FrameCache:
     """
 
     def __init__(self) -> None:
-        self._episodes: LRUCache[Path, Episode] = LRUCache(KEPT_WORLDS)
+        self._replays: LRUCache[Path, Replay] = LRUCache(KEPT_WORLDS)
 
     def after(self, journal: Journal, events: Sequence[Event], *, as_packet: bool) -> dict[str, bytes]:
         """Return JPEG images, by camera, of the scene after `events`, which are a journal's first events.
 
         With `as_packet`, they are drawn as the operator's packet would show them.
         """
-        episode = self._episodes.get(journal.path)
-        has_state = any(map(as_checkpoint, events))
-        if episode is None or not (episode.setup.suite.rewinds and has_state):
-            episode = self._episodes[journal.path] = Episode(recorded_setup(journal))
-        catch_up(episode, events)
-        if as_packet:
-            return dict(episode.packet().images)
-        return dict(plain_images(episode.world, episode.setup.suite.cameras))
+        if journal.path not in self._replays:
+            self._replays[journal.path] = open_replay(journal)
+        return self._replays[journal.path].images_after(events, as_packet)

@@ -12,11 +12,10 @@ from PIL import Image, ImageDraw
 from lib.core import typed
 from lib.core.colours import COLOURS
 from lib.core.errors import choose
-from lib.episode.machine import Episode
-from lib.episode.playback import play
 from lib.record.journal import Journal
 from lib.record.rows import operator_name, read_row
-from lib.replay.recorded import find_journal, recorded_setup
+from lib.replay.recorded import find_journal
+from lib.replay.scenes import Replay, open_replay
 
 FRAME_RATE_HZ = 12.5
 BANNER_PX = 22
@@ -57,16 +56,15 @@ def video(
     journal = find_journal(out, task, seed, condition, branch, repeat, cell)
     target = Path(path or journal.folder / "videos" / f"{journal.name}.mp4").expanduser()
     kind = choose("kind of video", target.suffix, (".mp4", ".gif"))
-    episode = Episode(recorded_setup(journal))
-    suite = episode.setup.suite
-    shown = typed.names("camera", cameras or (suite.cameras[0], suite.cameras[-1]), suite.cameras)
-    stride = max(1, round(suite.control_hz / FRAME_RATE_HZ))
+    replay, control_hz = open_replay(journal), journal.plan().control_hz
+    shown = typed.names("camera", cameras or (replay.cameras[0], replay.cameras[-1]), replay.cameras)
+    stride = max(1, round(control_hz / FRAME_RATE_HZ))
     if most_frames is not None:
         row = read_row(journal)
         steps = row["steps"] + row["waiting_steps"]
         stride = max(stride, math.ceil(steps / typed.whole("most_frames", most_frames, 1, 10**6)))
-    rate_hz = Fraction(suite.control_hz / stride).limit_denominator(100)
-    frames = _frames(journal, episode, shown, stride, max(1, round(LAST_FRAME_S * rate_hz)))
+    rate_hz = Fraction(control_hz / stride).limit_denominator(100)
+    frames = _frames(journal, replay, shown, stride, max(1, round(LAST_FRAME_S * rate_hz)))
     target.parent.mkdir(parents=True, exist_ok=True)
     if kind == ".gif":
         first = next(frames).quantize(255, dither=Image.Dither.NONE)
@@ -79,7 +77,7 @@ def video(
 
 
 def _frames(
-    journal: Journal, episode: Episode, cameras: Sequence[str], stride: int, held: int
+    journal: Journal, replay: Replay, cameras: Sequence[str], stride: int, held: int
 ) -> Iterator[Image.Image]:
     """Yield a captioned frame for every `stride` control steps, then the last frame `held` times."""
     row = read_row(journal)
@@ -89,7 +87,7 @@ def _frames(
     steps = 0
 
     def frame(status: str, colour: str) -> Image.Image:
-        views = np.hstack([episode.world.render(camera) for camera in cameras])
+        views = np.hstack([replay.render(camera) for camera in cameras])
         image = Image.new("RGB", (views.shape[1], views.shape[0] + BANNER_PX))
         image.paste(Image.fromarray(views), (0, BANNER_PX))
         pen = ImageDraw.Draw(image)
@@ -98,7 +96,7 @@ def _frames(
             pen.rectangle(
                 (image.width - 8 * place - 8, 0, image.width - 8 * place, BANNER_PX - 1), COLOURS[source]
             )
-        heading = f"{title}: {episode.world.instruction}"
+        heading = f"{title}: {replay.instruction}"
         pen.text(
             (6, 3), textwrap.shorten(heading, (image.width - 156) // CHARACTER_PX), "white", font_size=13
         )
@@ -121,8 +119,7 @@ def _frames(
             ready.append(frame(source, COLOURS[source]))
 
     yield frame("start", "black")
-    episode.on_step = film
-    for _ in play(episode, journal.events()):
+    for _ in replay.play(film):
         yield from ready
         ready.clear()
     yield from [frame(row["end"].replace("_", " "), "black")] * held

@@ -1,6 +1,6 @@
 """The base of every world that MuJoCo simulates, with its physics and its cameras."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import ClassVar
@@ -9,9 +9,11 @@ import mujoco
 import numpy as np
 
 from lib.core.camera import Camera
+from lib.core.drawing import Drawing
 from lib.core.errors import choose
 from lib.core.world import World, rounded_bytes
 from lib.sim import render
+from lib.sim.drawing import capture
 from lib.sim.physics import Physics
 from lib.sim.rotations import to_wxyz
 
@@ -133,10 +135,31 @@ class SimWorld(World):
     def camera(self, name: str) -> Camera:
         return self.camera_in_world(name)
 
+    def update_looks(self) -> None:
+        """Set whatever in the model is only drawn, such as a lamp's glow. It runs before each picture."""
+
+    def markers(self) -> Sequence[render.Marker]:
+        """Return balls that virtual cameras show besides the geoms.
+
+        Sites are never drawn, since they often reveal hidden goals.
+        """
+        return ()
+
+    def drawing(self) -> Drawing:
+        views = {name: self._view(name) for name in self.cameras}
+        virtual = [name for name, view in views.items() if isinstance(view, Camera)]
+
+        def look() -> tuple[list[Camera], Sequence[render.Marker]]:
+            self.update_looks()
+            return [self.camera_in_world(name) for name in virtual], self.markers()
+
+        return capture(self.physics.model, self.physics.data, views, self.image_size_px, look)
+
     def render(self, camera: str, scale: int = 1) -> np.ndarray:
+        self.update_looks()
         view, model, data = self._view(camera), self.physics.model, self.physics.data
         if isinstance(view, Camera):
-            return render.render_from(model, data, view, scale)
+            return render.render_from(model, data, view, scale, self.markers())
         width_px, height_px = (scale * size for size in self.image_size_px)
         return render.render(model, data, view, width_px, height_px)
 

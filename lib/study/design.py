@@ -34,7 +34,7 @@ from lib.record.storage import digest
 from lib.study.config import ModelKeywords, RunConfig, declared, read_config
 from lib.study.model_settings import read_endpoint
 from lib.study.policy_settings import read_policy
-from lib.suites import get_suite, with_robot
+from lib.suites import get_suite, needs_own_code, with_robot
 
 OPERATORS = ("reference", "model", *BASELINES)
 MAX_EPISODES = 100_000
@@ -302,6 +302,7 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
         task=tasks[0],
         seed=seeds[0],
         condition=conditions[0],
+        stores_scene=any(needs_own_code(suite, task) for task in tasks),
         interface_name=_read_interface(given["interface"], suite, conditions),
         moves=given["moves"],
         prompt=None if given["prompt"] is None else _read_prompt(Path(given["prompt"])),

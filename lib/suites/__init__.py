@@ -23,6 +23,7 @@ MODULES = {
     "metaworld": "lib.suites.metaworld",
 }
 _added: dict[str, Suite] = {}
+_added_tasks: set[tuple[str, str]] = set()  # by suite and name
 # By suite, name and version. Every version is kept, so that runs from before an edit can still be replayed.
 _added_robots: dict[tuple[str, str, str], Robot] = {}
 
@@ -61,7 +62,15 @@ def add_task(suite: str, task: Task) -> None:
         task: The task. It replaces any task of the same name.
     """
     _check_name("task", task.name)
-    get_suite(suite).tasks[task.name] = task
+    (found := get_suite(suite)).tasks[task.name] = task
+    _added_tasks.add((found.name, task.name))
+
+
+def needs_own_code(suite: Suite, task: Task) -> bool:
+    """Return whether the user made the task, its suite or its robot, so that others cannot build it."""
+    shipped_robots = [each.name for each in suite.robots.shipped] if suite.robots else []
+    has_own_robot = bool(suite.robot) and suite.robot not in shipped_robots
+    return suite.name in _added or (suite.name, task.name) in _added_tasks or has_own_robot
 
 
 def add_suite(suite: Suite) -> None:

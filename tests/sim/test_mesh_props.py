@@ -1,4 +1,5 @@
 import os
+import re
 from dataclasses import replace
 
 import mujoco
@@ -111,7 +112,10 @@ def red_over_blue(kind):
 @pytest.mark.parametrize("suffix", ["obj", "glb"])
 @pytest.mark.parametrize("kind", ["vertices", "texture"])
 def test_it_is_drawn_in_the_files_colours_the_right_way_up(tmp_path, kind, suffix):
-    prop = props.from_mesh(save(red_over_blue(kind), tmp_path / f"a.{suffix}"), up="z")
+    path = save(red_over_blue(kind), tmp_path / f"a.{suffix}")
+    for material in tmp_path.glob("*.mtl"):  # a scan's material often has nothing but its picture
+        material.write_text(re.sub(r"(?m)^[KN].*", "", material.read_text()))
+    prop = props.from_mesh(path, up="z")
     image = render.render(*on_a_floor((prop, 0)), "front", 32, 32)
     np.testing.assert_allclose(image[[11, 21], 16], [(255, 0, 0), (0, 0, 255)], atol=30)
 
@@ -137,7 +141,7 @@ def test_the_files_content_is_in_the_tasks_identity_and_their_folder_is_not(tmp_
     (texture,) = (tmp_path / "b").glob("*.png")
     Image.new("RGB", (16, 16), "green").save(texture)
     assert identity("a") != identity("b")
-    texture.unlink()
+    texture.write_bytes(texture.read_bytes()[:50])
     with pytest.raises(lib.UsageError, match=f"{texture.name}, which is missing"):
         identity("b")
     assert props.from_mesh(tmp_path / "b/a.obj", colour="Red").skins[0].paint == props.COLOURS["red"]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,9 +47,13 @@ class _SideFiles(trimesh.resolvers.FilePathResolver):
     def get(self, name: str) -> bytes:
         # Exporters write Windows paths, or paths on the author's machine to a file that now lies beside.
         relative = Path(name.strip().replace("\\", "/"))
-        for path in (self._folder / relative, self._folder / relative.name):
-            if path.is_file():
-                return self.found.setdefault(path, _read(path))
+        after_options = relative.name.rpartition(" ")[2]  # as in "map_Kd -clamp on label.png"
+        for path in (self._folder / each for each in (relative, relative.name, after_options)):
+            with suppress(OSError, SyntaxError, UsageError):  # trimesh would hide these, and draw no texture
+                content = _read(path)
+                if path.suffix.lower() not in (".mtl", ".bin"):
+                    Image.open(io.BytesIO(content)).verify()
+                return self.found.setdefault(path, content)
         self.missing.append(name)
         raise FileNotFoundError(name)
 
@@ -66,7 +71,8 @@ def read_mesh(path: Path, colour: Rgb | None) -> MeshFile:
         _check_triangles(path, meshes)
         if side_files.missing and not colour:
             raise UsageError(
-                f"{path.name} takes its look from {side_files.missing[0]}, which is missing or unreadable. "
+                f"{path.name} takes its look from {side_files.missing[0]}, which is missing, damaged or too "
+                "large. "
                 "Put that file beside it, or give a `colour`."
             )
         skins = _merged([_plain(mesh, colour) if colour else _painted(mesh) for mesh in meshes])
@@ -111,7 +117,7 @@ def _painted(mesh: trimesh.Trimesh) -> Skin:
     if isinstance(material, PBRMaterial):
         picture, factor = material.baseColorTexture, material.baseColorFactor
         rgb = tint = tint if factor is None else (factor[:3] / 255) ** (1 / _GAMMA)
-    elif material.image and not material.kwargs:  # trimesh's stand-in for no material
+    elif material.image == trimesh.visual.material.empty_material().image and not material.kwargs:
         return _plain(mesh, COLOURS["grey"])
     else:
         picture, rgb = material.image, material.diffuse[:3] / 255

@@ -3,7 +3,7 @@
 import importlib.util
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -176,13 +176,6 @@ class MujocoWorld(GymWorld, SimWorld):
     def step(self, action: np.ndarray) -> None:
         super().step(action)
         self.physics.check()
-
-    def markers(self) -> Sequence[render.Marker]:
-        """Return balls to draw besides the geoms.
-
-        Sites are never drawn, since they often reveal hidden goals.
-        """
-        return ()
 
     def virtual_camera(self, name: str) -> Camera:
         return self.views[name].camera(self.physics.data, *self.image_size_px)

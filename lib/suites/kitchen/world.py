@@ -86,9 +86,8 @@ class KitchenWorld(SimWorld, PolicyWorld):
             camera, position_m=position_m.round(9) + 0.0, axes=(camera.axes @ frame.rotation).round(9) + 0.0
         )
 
-    def render(self, camera: str, scale: int = 1) -> np.ndarray:
+    def update_looks(self) -> None:
         self.scene.show()
-        return super().render(camera, scale)
 
     def task_bodies(self) -> list[int]:
         kinds = {name for goal in self.scene.goals for name in goal.names}
