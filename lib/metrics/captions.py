@@ -77,6 +77,14 @@ def caption(table: pd.DataFrame) -> str:
         sentences.append(f"{SEES_STATE_MARK} The policy observes object state, which Direct does not get.")
     if "reveal" in rows and rows["reveal"].map(as_text).str.contains("object_state").any():
         sentences.append("With object_state revealed, the operator is told the objects' true poses.")
+    if "physics" in rows:
+        engines = dict.fromkeys(zip(rows["suite"], rows["physics"].map(as_text), strict=True))
+        sentences += [
+            f"The physics of {suite} is our {engine}, not the benchmark's own, so these are not its official"
+            " numbers."
+            for suite, engine in engines
+            if engine
+        ]
     if unproven := list(rows.loc[~rows["proven"], "task"].unique()):
         sentences.append(
             f"{UNPROVEN_MARK} Unproven, since no reference solves it or idle does: {', '.join(unproven)}."

@@ -49,6 +49,8 @@ class Arm:
     """
 
     ramp_s: ClassVar[float] = 0.12  # that a step of a sequence takes to reach full speed, and to stop
+    usual_speed_m_s: ClassVar[float] = 0.35  # of a sequence's `move`
+    turn_rad_per_m: ClassVar[float] = 5.0  # at that speed, the hand turns at 1.75 rad/s
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, parts: ArmParts) -> None:
         self._parts = parts

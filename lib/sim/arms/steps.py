@@ -25,14 +25,13 @@ from lib.sim.rotations import from_vector_rad, from_wxyz, length, to_wxyz, turn_
 type Arms = Mapping[str, Arm]
 type Hold = Callable[[int], Motion]  # runs the physics for some control steps
 
-USUAL_SPEED_M_S, MAX_SPEED_M_S = 0.35, 0.5
+USUAL_SPEED_M_S, MAX_SPEED_M_S = Arm.usual_speed_m_s, 0.5
 MAX_JOINT_RAD_S = 3.0
 COLLISION_N = 40.0
 BLOCKED_M = 0.015  # how far the hand may be from its recent targets
 TOUCH_M = 0.015  # a hand that is stopped this near to its target has arrived
 CLOSED_BELOW = 0.1  # a grip to a smaller opening is meant to take hold of something
 
-_TURN_RAD_PER_M = 5.0  # at the usual speed, the hand turns at 1.75 rad/s
 _LAG_S = 0.2  # the servos follow their targets by less than this
 _ARRIVED_M, _MAX_ARRIVAL_S = 0.002, 0.3
 _GENTLE_N, _GIVE_M, _MAX_GIVE_STEPS = 15.0, 0.0015, 10  # after a collision it backs off this far a step
@@ -107,7 +106,7 @@ def nearest_on_line(arm: Arm, start_rad: np.ndarray, target: Pose) -> Pose:
     """Return the pose nearest to a target that a `move` from these joint angles can reach."""
     start = arm.pose_at(start_rad)
     target = Pose(arm.workspace.clamp(target.position_m, start.position_m), target.rotation)
-    shares = _eased_shares(_distance_m(start, target) / USUAL_SPEED_M_S, arm)
+    shares = _eased_shares(_distance_m(arm, start, target) / arm.usual_speed_m_s, arm)
     rows = _reachable_rows(arm, start_rad, target, shares)
     if len(rows) == len(shares):
         return target
@@ -117,10 +116,10 @@ def nearest_on_line(arm: Arm, start_rad: np.ndarray, target: Pose) -> Pose:
     return nearest if is_reachable else arm.pose_at(furthest_rad)
 
 
-def _distance_m(start: Pose, target: Pose) -> float:
+def _distance_m(arm: Arm, start: Pose, target: Pose) -> float:
     """Return the length of a move, or the length that would take as long as its turn if that is more."""
     gap_m, gap_rad = start.gap(target)
-    return max(gap_m, gap_rad / _TURN_RAD_PER_M)
+    return max(gap_m, gap_rad / arm.turn_rad_per_m)
 
 
 def _move(arms: Arms, command: Command, hold: Hold) -> StepMotion:
@@ -234,9 +233,9 @@ def _plan(arms: Arms, command: Command, starts_rad: Mapping[str, np.ndarray]) ->
             )
             with _naming(prefix):
                 _check_workspace(arm, starts_rad[prefix], targets[prefix])
-            distance_m = max(distance_m, _distance_m(start, targets[prefix]))
+            distance_m = max(distance_m, _distance_m(arm, start, targets[prefix]))
     first = next(iter(arms.values()))
-    shares = _eased_shares(distance_m / (command["speed"] or USUAL_SPEED_M_S), first)
+    shares = _eased_shares(distance_m / (command["speed"] or first.usual_speed_m_s), first)
     rows = {}
     for prefix, target in targets.items():
         with _naming(prefix):

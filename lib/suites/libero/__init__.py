@@ -1,0 +1,80 @@
+"""The LIBERO benchmark's 40 tasks, exported once from LIBERO and run in our MuJoCo. See docs/libero.md."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lib.core.fields import Number
+from lib.core.perturbation import Axis
+from lib.core.suite import Review, Suite
+from lib.core.world import World
+from lib.sim.arms.steps import GRIP, MOVE, ONE_ARM
+from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
+from lib.sim.libero import ACTION_SPACE, CAMERAS, CONTROL_HZ, IMAGE_PX, OPENPI
+from lib.suites.libero.arm import SPEED_M_S, WORKSPACE
+from lib.suites.libero.tasks import TASKS, VARIANTS, LiberoTask
+from lib.suites.libero.world import POLICY_INPUTS, LiberoWorld
+
+_DESCRIPTION = f"""\
+A Franka Panda arm with a two-finger gripper, in the LIBERO benchmark.
+Frame: origin under the arm's base, x forward, y to the robot's left, z up. The table top, or the floor if \
+there is no table, is z = 0.
+The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers straight \
+down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
+the wrist towards +x by a; [cos(a/2), sin(a/2), 0, 0] leans it towards -y.
+The pads are 0.016 wide, and gripper x 0.08 is the gap between them. The tips reach 0.01 beyond the end \
+effector. The palm begins 0.03 behind it, and is 0.21 long in the closing direction and 0.06 thick. The \
+fingers take about 10 steps to close or open fully. Take a bowl or a mug by its rim, one finger inside; a \
+held rim reads about 0.05.
+The arm moves at most about {SPEED_M_S} m/s, and the step limit is tight.
+Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.8 from its base.
+Cameras: "agentview" is fixed and faces the robot, so +x comes towards it and +y is to the right in its \
+image. In an instruction, left and right are as in that image, and the front is +x. "wrist" rides on the \
+gripper; at orientation [1, 0, 0, 0] its image has +x up and +y to the left."""
+
+_SPEED = Number("speed", f"m/s; null is {SPEED_M_S}", 0.01, SPEED_M_S, nullable=True)
+_STEPS = replace(
+    ONE_ARM,
+    kinds=(replace(MOVE, fields=(*MOVE.fields[:-1], _SPEED)), GRIP),
+    example='x, y, z = triangulate([("agentview", 112, 140), ("wrist", 160, 91)])\n'
+    "move([x, y, 0.15], [1, 0, 0, 0]); move([x, y, z]); grip(0); move([x, y, 0.15])",
+)
+
+
+def _variant_world(
+    variant: str,
+    make_world: Callable[[LiberoTask, int], World],
+    task: LiberoTask,
+    seed: int,
+    level: int,
+    rng: np.random.Generator,
+) -> World:
+    return make_world(replace(task, variant=variant), seed)
+
+
+SUITE = Suite(
+    name="libero",
+    tasks={task.name: task for task in TASKS},
+    make_world=LiberoWorld,
+    control_hz=CONTROL_HZ,
+    description=_DESCRIPTION,
+    fields={
+        "position": "the end effector's measured [x, y, z] in m",
+        "orientation": "its measured [w, x, y, z]",
+        "gripper": "measured opening, 0 closed to 1 open",
+        "commanded_gripper": "the opening last commanded",
+        "joints": "the arm's 7 joint angles in rad",
+    },
+    cameras=CAMERAS,
+    image_size_px=IMAGE_PX,
+    conditions=("direct", "hybrid", "policy"),
+    interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
+    sequences={END_EFFECTOR.name: _STEPS},
+    review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
+    conventions={"libero": OPENPI},
+    action_spaces=(ACTION_SPACE,),
+    policy_inputs=POLICY_INPUTS,
+    axes=tuple(Axis(name=f"pro_{name}", levels=1, build=partial(_variant_world, name)) for name in VARIANTS),
+)

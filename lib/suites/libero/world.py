@@ -1,0 +1,161 @@
+"""The world of the `libero` suite: an exported scene of LIBERO, run in our MuJoCo."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from lib.core.interface import Command
+from lib.core.world import Motion, Path, Sample, State
+from lib.sim.arms.arm import arm_sensors
+from lib.sim.arms.chunks import path_of
+from lib.sim.arms.gripper_state import GripperState, read_gripper
+from lib.sim.arms.world import ArmWorld
+from lib.sim.goals import Goal
+from lib.sim.libero import CAMERAS, CONTROL_HZ, IMAGE_PX
+from lib.sim.physics import Physics
+from lib.sim.rotations import length
+from lib.sim.snapshots import SceneReader
+from lib.suites.libero.arm import LiberoArm
+from lib.suites.libero.controller import JOINTS
+from lib.suites.libero.exported import read_scene
+from lib.suites.libero.goals import LiberoJudge, Placement, Setting, section
+from lib.suites.libero.scene import Scene, build_model, start_qpos
+from lib.suites.libero.tasks import LiberoTask
+
+POLICY_INPUTS = ("state", "joints", "gripper", "commanded_gripper", "end_effector", *CAMERAS)
+
+_STATE_NAMES = ("x", "y", "z", "rx", "ry", "rz", "finger_1", "finger_2")
+_ACTION_NAMES = ("dx", "dy", "dz", "drx", "dry", "drz", "gripper")
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The hidden state that the reference reads. It is valid until the world next moves."""
+
+    goals: tuple[Goal[Scene], ...]
+    scene: Scene
+    hand: GripperState
+    arm: LiberoArm
+
+
+class LiberoWorld(ArmWorld):
+    """One start of one task. Its native actions are LIBERO's own; see `lib.suites.libero.controller`."""
+
+    cameras, moving_cameras, image_size_px = CAMERAS, ("wrist",), IMAGE_PX
+
+    judge: LiberoJudge
+
+    def __init__(self, task: LiberoTask, seed: int) -> None:
+        exported = read_scene(task, seed)
+        start, self._origin_m = exported["starts"][str(seed)], np.array(exported["origin_m"])
+        model = build_model(exported, start)
+        self.physics = Physics(model, CONTROL_HZ)
+        data = self.physics.data
+        data.qpos, data.qvel, data.ctrl = start_qpos(model, exported, start), start["qvel"], start["ctrl"]
+        self.physics.refresh()
+
+        self.scene = Scene(model, data, exported)
+        self._fingers = [{model.body(f"gripper0_{side}finger").id} for side in ("left", "right")]
+        self._servos = self.arm = LiberoArm(model, data, start)
+        self.arm.pads_touch = self._pads_touch
+        self.physics.controller = self.arm.controller.set_torques
+        self.judge = LiberoJudge(exported["bddl"], self.scene)
+        self.completion_rules = self.judge.rules
+        # Evaluations take the instruction from the file's name, which these two variants leave unchanged.
+        if task.variant in ("lan", "task"):
+            self.instruction = " ".join(section(exported["bddl"], ":language"))
+        else:
+            self.instruction = re.sub(r"^[A-Z_]+\d+_", "", exported["name"]).replace("_", " ")
+        self._stoves = [name for name, thing in exported["things"].items() if thing["glows"]]
+        self._light_burners()
+
+    # An operator's commands and sequences set the arm's targets, which `hold` then tracks.
+
+    def move(self, interface: str, command: Command) -> Motion:
+        return super().follow(self.arm.plan_move(command))
+
+    def hold(self, steps: int) -> Motion:
+        for _ in range(steps):
+            self._step(self.arm.tracking_action())
+            yield
+
+    # A policy's actions go straight to LIBERO's controller.
+
+    def follow(self, actions: np.ndarray) -> Motion:
+        for action in actions:
+            self._step(action)
+            self.arm.stay(self.arm.controller.finger_target if action[-1] == 0.5 else float(action[-1] > 0.5))
+            yield
+
+    def preview(self, actions: np.ndarray) -> dict[str, Path]:
+        return {"arm": path_of(self.arm.predict(actions), actions[:, -1])}
+
+    def edit(self, actions: np.ndarray, command: Command) -> Motion:
+        actions = actions[: command["steps"]]
+        targets = np.column_stack([self.arm.track(self.arm.predict(actions)), actions[:, -1] >= 0.5])
+        return super().follow(self.arm.plan_edit(targets, command))
+
+    def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
+        return self.read_inputs(inputs, POLICY_INPUTS, {**arm_sensors([self.arm]), "state": self._state})
+
+    def sample(self) -> Sample:
+        return Sample(
+            state=dict(zip(_STATE_NAMES, self._state().tolist(), strict=True)),
+            action=dict(zip(_ACTION_NAMES, self.arm.last_action.tolist(), strict=True)),
+        )
+
+    def final_measures(self) -> dict[str, float | str]:
+        return {"physics": f"MuJoCo {mujoco.__version__}"}
+
+    def scene_numbers(self) -> list[bytes]:
+        return [*super().scene_numbers(), *(goal.describe().encode() for goal in self.judge.goals)]
+
+    def save(self) -> State:
+        return {"physics": self.physics.save(), "steps_done": np.array([self.judge.steps_done])}
+
+    def restore(self, state: State) -> None:
+        self.physics.restore(state["physics"])
+        self.judge.steps_done = int(state["steps_done"][0])
+        self._light_burners()
+
+    def truth(self) -> Truth:
+        hand = read_gripper(self.arm, self._fingers, self.scene)
+        return Truth(tuple(self.judge.goals), self.scene, hand, self.arm)
+
+    def task_places_m(self) -> list[np.ndarray]:
+        return [goal.zone(self.scene).centre_m for goal in self.judge.goals if isinstance(goal, Placement)]
+
+    @cached_property
+    def scene_reader(self) -> SceneReader:
+        named = {name for goal in self.judge.goals for name in goal.names}
+        mechanisms, model = self.scene.mechanisms, self.physics.model
+        handles = {name: model.geom(each.handle).name for name, each in mechanisms.items() if name in named}
+        return SceneReader(self.physics, self.judge, self.scene, handles)
+
+    def _step(self, action: np.ndarray) -> None:
+        self.arm.begin_step(action)
+        self.physics.step()
+        self.judge.update()
+        self._light_burners()
+
+    def _light_burners(self) -> None:
+        for name in self._stoves:
+            self.physics.model.geom(f"{name}/glow").rgba[3] = Setting(name, "turnon").holds(self.scene)
+
+    def _pads_touch(self) -> bool:
+        first, second = self._fingers
+        return bool(self.scene.touching(*first) & self.scene.touching(*second))
+
+    def _state(self) -> np.ndarray:
+        """Return LIBERO's own state, in its own frame: a position, a rotation vector and the two fingers."""
+        data = self.physics.data
+        w, *axis = data.body("robot0_right_hand").xquat
+        # As in openpi's example, the angle goes past pi instead of flipping the axis.
+        rotation_rad = np.array(axis) * 2 * math.acos(min(max(w, -1), 1)) / max(length(np.array(axis)), 1e-12)
+        fingers_m = data.qpos[JOINTS : JOINTS + 2]
+        return np.concatenate([self.arm.pose.position_m + self._origin_m, rotation_rad, fingers_m])
