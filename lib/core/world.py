@@ -82,6 +82,17 @@ class World(ABC):
         """Return a message that the operator sees only with this observation and must remember, or ""."""
         return ""
 
+    def amendment(self) -> str:
+        """Return what has been added to the instruction since the start, or "".
+
+        A world that amends its instruction also gives these words in `observe`, as the field "amendment".
+        """
+        return ""
+
+    def amended(self, instruction: str) -> str:
+        """Return an instruction followed by any amendment, for a policy, which sees no such field."""
+        return f"{instruction} {words}" if (words := self.amendment()) else instruction
+
     @abstractmethod
     def camera(self, name: str) -> Camera | None:
         """Return a camera's calibration at a packet's image size, or None if the operator is not given it."""

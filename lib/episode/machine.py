@@ -82,7 +82,8 @@ class Episode(Stepper):
             noise = np.random.default_rng(
                 [self.setup.seed, self.progress.step, self.rollout, self.setup.repeat]
             )
-            return Propose(self._driven.sense(self._policy.inputs, noise), self.progress.instruction)
+            instruction = self.world.amended(self.progress.instruction)
+            return Propose(self._driven.sense(self._policy.inputs, noise), instruction)
         return aids.pending_run(self, self.packet()) if self.open.pending else self.packet()
 
     def code_in(self, call: Call) -> Calculation | None:

@@ -11,6 +11,7 @@ __all__ = ["Expert", "Lesson", "Teacher", "Verdict", "reference_for", "scripts_f
 # Each suite's module here. It defines `reference`, and `OTHER_SCRIPTS` if the suite has more scripts.
 _MODULES = {
     "single_arm": "single_arm",
+    "challenge": "challenge",
     "bimanual": "bimanual",
     "kitchen": "kitchen",
     "dexterous": "dexterous",

@@ -12,6 +12,7 @@ from lib.experts.manipulation.arms import ArmExpert, Plan
 from lib.experts.manipulation.grasp import Gripper
 from lib.experts.manipulation.sequence import move_steps
 from lib.experts.manipulation.tabletop import TabletopPlanner
+from lib.sim.arms.steps import GRIP
 from lib.sim.ik import Pose
 from lib.sim.rotations import from_vector_rad, to_wxyz
 from lib.suites.single_arm.robot import ArmRobot
@@ -21,7 +22,7 @@ from lib.suites.single_arm.world import Truth
 _CLEAR_M, _REST_S = 0.05, 0.3
 
 
-def _planning_gripper(robot: ArmRobot) -> Gripper:
+def planning_gripper(robot: ArmRobot) -> Gripper:
     """Return the dimensions of a robot's gripper, with the margins that the planner keeps."""
     gripper = robot.gripper
     sections_m = ((gripper.tip_span_m / 2, 0), (gripper.knuckle_span_m / 2, 0.05))
@@ -49,7 +50,7 @@ class SingleArmExpert(ArmExpert[Truth]):
         self.arms, self.hands = {"arm": truth.arm}, {"arm": truth.hand}
 
     def find_plans(self) -> list[Plan]:
-        truth, gripper = self.truth, _planning_gripper(self.truth.robot)
+        truth, gripper = self.truth, planning_gripper(self.truth.robot)
         planner = TabletopPlanner(truth.goals, truth.items, truth.hand, gripper, OBJECT_REGION)
         return [Plan({"arm": segment}) for segment in planner.segments()]
 
@@ -59,7 +60,7 @@ class SingleArmExpert(ArmExpert[Truth]):
         After a release the hand rises and waits, so that a finished task needs no further call.
         """
         arguments, segment = super().sequence(plan, packet), plan.segments["arm"]
-        if arguments and self.truth.hand.is_holding and segment.moves_fingers:
+        if arguments and self.truth.hand.is_holding and arguments["sequence"][-1]["do"] == GRIP.name:
             risen = Pose(segment.target.position_m + _CLEAR_M * segment.approach, segment.target.rotation)
             arm = self.truth.arm
             arguments["sequence"] += [

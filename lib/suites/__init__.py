@@ -10,6 +10,7 @@ from lib.perturbations import perturbed
 
 MODULES = {
     "single_arm": "lib.suites.single_arm",
+    "challenge": "lib.suites.challenge",
     "bimanual": "lib.suites.bimanual",
     "kitchen": "lib.suites.kitchen",
     "dexterous": "lib.suites.dexterous",

@@ -172,7 +172,7 @@ class Console:
         self.told.value = markup.result(" ".join([result, *packet.proposal_also]).strip()) + markup.note(
             packet.note
         )
-        self.cue.value = markup.cue(packet.shown_once)
+        self.cue.value = markup.cue(packet.shown_once) + markup.amendment(packet.observation)
         self.fields.value = markup.pairs(packet.observation)
         self.numbers.value = markup.geometry(packet.cameras, packet.proposal)
 

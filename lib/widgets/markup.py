@@ -85,6 +85,11 @@ def cue(words: str) -> str:
     return notice(words and f"Shown only once: {words}", "cue")
 
 
+def amendment(observation: Mapping[str, Any]) -> str:
+    """Return the message box for a change to the task, if an observation holds one."""
+    return notice(observation.get("amendment", ""), "cue")
+
+
 def note(words: str) -> str:
     """Return the message box for the operator's note."""
     return notice(words and f"Note: {words}")

@@ -35,7 +35,7 @@ def replay_frames(journal: Journal, cameras: Sequence[str]) -> Iterator[Frame]:
 
     def keep(source: str) -> None:
         nonlocal seen
-        ready.append(Frame(world.instruction, *seen, world.sample().action, source))
+        ready.append(Frame(world.amended(world.instruction), *seen, world.sample().action, source))
         seen = look()
 
     episode.on_step = keep

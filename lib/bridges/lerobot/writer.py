@@ -51,7 +51,8 @@ class DatasetWriter:
         steps, histograms = self._write_videos(frames, place)
         length = len(steps)
         numbers = self._write_data(steps, index, place)
-        row = {"episode_index": index, "tasks": [steps[0].instruction], "length": length}
+        instructions = list(dict.fromkeys(step.instruction for step in steps))
+        row = {"episode_index": index, "tasks": instructions, "length": length}
         row |= {"dataset_from_index": self._total_frames, "dataset_to_index": self._total_frames + length}
         row |= _under("data", place) | _under("meta/episodes", dict.fromkeys(place, 0))
         for key, values in numbers.items():
@@ -93,7 +94,7 @@ class DatasetWriter:
 
     def _write_data(self, steps: list[Frame], index: int, place: dict[str, int]) -> dict[str, np.ndarray]:
         first, counted = steps[0], np.arange(len(steps))
-        task_index = self._task_indices.setdefault(first.instruction, len(self._task_indices))
+        tasks = [self._task_indices.setdefault(each.instruction, len(self._task_indices)) for each in steps]
         numbers: dict[str, np.ndarray] = {
             "observation.state": np.array([list(each.state.values()) for each in steps], np.float32),
             "action": np.array([list(each.action.values()) for each in steps], np.float32),
@@ -101,7 +102,7 @@ class DatasetWriter:
             "frame_index": counted,
             "episode_index": np.full(len(steps), index),
             "index": self._total_frames + counted,
-            "task_index": np.full(len(steps), task_index),
+            "task_index": np.array(tasks),
         }
         names = {"observation.state": list(first.state), "action": list(first.action)}
         columns = {}

@@ -208,7 +208,7 @@ def with_exclusions(goals: Sequence[ObjectGoal], items: Items) -> tuple[ObjectGo
     containers = dict.fromkeys(goal.container for goal in goals if isinstance(goal, Inside))
     stated = {(goal.item, goal.container) for goal in goals if isinstance(goal, Inside | Outside)}
     pairs = ((item.name, container) for container in containers for item in items.movable)
-    return (*goals, *(Outside(*pair) for pair in pairs if pair not in stated))
+    return (*goals, *(Outside(*pair) for pair in pairs if pair not in stated and pair[0] != pair[1]))
 
 
 def check_goals(goals: Sequence[ObjectGoal], objects: Mapping[str, Prop], other_names: Iterable[str]) -> None:

@@ -25,6 +25,7 @@ class TabletopJudge(ObjectJudge):
     """
 
     goals: Sequence[ObjectGoal]
+    settled_words = "released, clear of the robot and still"  # what `is_settled` asks, for the operator
 
     def __init__(self, goals: Sequence[ObjectGoal], items: Items, control_hz: float) -> None:
         named = {name for goal in goals for name in goal.names}
@@ -38,9 +39,8 @@ class TabletopJudge(ObjectJudge):
     def rules(self) -> str:
         """The completion rules that the operator is told."""
         return (
-            f"{self.goal_rules} The task's objects must be released, clear of the robot and still for "
-            f"{HOLD_S} s; the episode then ends by itself. It fails at once if one of them falls off the "
-            "table."
+            f"{self.goal_rules} The task's objects must be {self.settled_words} for {HOLD_S} s; the episode "
+            "then ends by itself. It fails at once if one of them falls off the table."
         )
 
     def update(self) -> None:

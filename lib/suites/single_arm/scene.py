@@ -23,7 +23,7 @@ from lib.suites.single_arm.robot import ArmRobot
 OBJECT_REGION = Region((0.34, 0.66), (-0.3, 0.3))
 CONTAINER_REGION = Region((0.42, 0.58), (-0.26, 0.26))
 
-_TIMESTEP_S = 0.005
+TIMESTEP_S = 0.005
 _HORIZON_STEPS = 900  # as far as 180 commands of 5 steps can go
 
 
@@ -118,7 +118,7 @@ def build(task: TabletopTask, seed: int, robot: ArmRobot) -> Case:
             foot_m = turntable.object_start_m(place)
         prop = objects[name]
         stand(spec, name, prop, foot_m, place.yaw_rad, name in scene.lying, fixed=prop.cavity is not None)
-    set_grasp_physics(spec, _TIMESTEP_S)
+    set_grasp_physics(spec, TIMESTEP_S)
     return Case(scene, objects, motors, spec.compile())
 
 

@@ -1,8 +1,10 @@
 """The world of the `single_arm` suite: one arm at a table, its objects and their judge."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import mujoco
 import numpy as np
 
 from lib.core.world import ObjectState, Path, Sample, State
@@ -13,6 +15,7 @@ from lib.sim.goals import ObjectGoal
 from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
+from lib.sim.props import Prop
 from lib.sim.tabletop.judge import TabletopJudge
 from lib.sim.tabletop.perception import perceive
 from lib.suites.single_arm.arms import PANDA
@@ -41,22 +44,26 @@ class SingleArmWorld(ArmWorld):
     judge: TabletopJudge
 
     def __init__(self, task: TabletopTask, seed: int, robot: ArmRobot = PANDA) -> None:
-        self.robot, case = robot, build(task, seed, robot)
-        scene, model = case.scene, case.model
-        self.physics = Physics(model, CONTROL_HZ)
+        case = build(task, seed, robot)
+        self._start(robot, case.model, case.objects, case.motors)
+        self.judge = TabletopJudge(case.scene.goals, self._items, CONTROL_HZ)
+        self.instruction, self.completion_rules = case.scene.instruction, self.judge.rules
+
+    def _start(
+        self, robot: ArmRobot, model: mujoco.MjModel, objects: Mapping[str, Prop], motors: Mapping[str, float]
+    ) -> None:
+        """Put the arm at home, let the objects settle, and then give the scene's motors their controls."""
+        self.robot, self.physics = robot, Physics(model, CONTROL_HZ)
         self._servos = self.arm = Arm(model, self.physics.data, robot.parts())
         self.arm.joints_rad[:] = robot.home_rad
         self.arm.command(np.append(robot.home_rad, 1.0))
         self.physics.refresh()
         self.physics.settle(_SETTLE_STEPS)
-        for motor, control in case.motors.items():
+        for motor, control in motors.items():
             self.physics.data.actuator(motor).ctrl = control
 
-        self._items = Items(model, self.physics.data, case.objects, {"arm": [robot.base]})
+        self._items = Items(model, self.physics.data, objects, {"arm": [robot.base]})
         self._fingers = [{model.body(name).id for name in finger} for finger in robot.gripper.fingers]
-        self.judge = TabletopJudge(scene.goals, self._items, CONTROL_HZ)
-        self.instruction = scene.instruction
-        self.completion_rules = self.judge.rules
 
     def object_state(self) -> ObjectState:
         return by_label(item_states(self._items))

@@ -1,0 +1,30 @@
+"""Twelve hard tasks for the single arm: hidden information, precision, contact, order and change."""
+
+from dataclasses import replace
+
+from lib.suites import single_arm
+from lib.suites.challenge.scene import Amendment, Placed, Scene, scattered, task
+from lib.suites.challenge.tasks import TASKS
+from lib.suites.challenge.world import ChallengeWorld
+
+__all__ = ["SUITE", "Amendment", "Placed", "Scene", "scattered", "task"]
+
+SUITE = replace(
+    single_arm.SUITE,
+    name="challenge",
+    version=1,
+    tasks={declared.name: declared for declared in TASKS},
+    make_world=ChallengeWorld,
+    fields={
+        **single_arm.SUITE.fields,
+        "force": "[x, y, z] in N that acts on the hand from outside, estimated from the joints' torques",
+        "amendment": "a later change to the task, if there is one; it overrides the task",
+    },
+    withholdable={
+        **single_arm.SUITE.withholdable,
+        "proprioception": (*single_arm.SUITE.withholdable["proprioception"], "force"),
+    },
+    policies={},
+    max_decisions=None,  # each task has its own
+    robots=None,  # what can be grasped and reached is worked out for the Panda
+)
