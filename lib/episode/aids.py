@@ -50,9 +50,7 @@ def calculation(episode: Stepper, packet: Packet, code: str) -> Calculation:
     check_rows = None
     if setup.tables:
         variables["saved"] = {name: unpack(packed) for name, packed in episode.arrays.items()}
-        check_rows = partial(
-            check_saved_rows, interface=setup.interface, sequences=setup.sequences, world=episode.world
-        )
+        check_rows = partial(_check_rows, episode)
     for table in setup.tables:
         variables |= {name: make().tolist() for name, make in table.given.items()}
     cameras = senses.calibrations()
@@ -61,6 +59,14 @@ def calculation(episode: Stepper, packet: Packet, code: str) -> Calculation:
     names = episode.progress.names if setup.sequences else None
     depth_m = {name: cache(partial(senses.depth_m, name)) for name in view.cameras if view.has("depth")}
     return Calculation(code, variables, cameras, check_rows, names, depth_m=depth_m)
+
+
+def _check_rows(episode: Stepper, rows: list[list[float]], keep: bool) -> str:
+    setup = episode.setup
+    try:
+        return check_saved_rows(rows, keep, setup.interface, setup.sequences, episode.world)
+    except Refusal as cause:
+        raise Refusal(setup.view.refusal(cause)) from None
 
 
 def keep(episode: Stepper, result: CalculationEvent | Computed) -> None:

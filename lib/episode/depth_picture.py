@@ -8,6 +8,7 @@ BAR_PX = 24  # the rows that are added below the map
 _LABEL_PX = 60  # the least width for each number on the bar
 _MOST_LABELS = 8
 _LEAST_SPAN_M = 0.05
+_EDGE = 0.015  # a step in depth of this share is outlined
 
 
 def depth_picture(depth_m: np.ndarray) -> Image.Image:
@@ -23,6 +24,7 @@ def depth_picture(depth_m: np.ndarray) -> Image.Image:
     ticks_m = scale_ticks_m(depth_m[is_hit], int(np.clip(width_px // _LABEL_PX, 2, _MOST_LABELS)))
     shares = np.linspace(0, 1, len(ticks_m))
     colours = _colours(np.interp(np.where(is_hit, depth_m, 0), ticks_m, shares)) * is_hit[..., None]
+    colours[_edges(depth_m)] //= 2
     picture.paste(Image.fromarray(colours))
     # Each number stands in the middle of a patch of exactly its colour.
     pen, patch_px = ImageDraw.Draw(picture), width_px / len(ticks_m)
@@ -31,8 +33,9 @@ def depth_picture(depth_m: np.ndarray) -> Image.Image:
         pen.rectangle((left_px + 1, top_px, left_px + patch_px - 1, picture.height), tuple(colour))
         ink = "black" if np.dot(colour, (0.3, 0.59, 0.11)) > 128 else "white"
         label = f"{tick_m:.2f}" if tick_m < 10 else f"{tick_m:.0f}"
+        label += "+" * (index == len(ticks_m) - 1)
         middle_px = (left_px + patch_px / 2, top_px + BAR_PX / 2 - 1)
-        pen.text(middle_px, label, ink, anchor="mm", font_size=min(16, patch_px / 2.4))
+        pen.text(middle_px, label, ink, anchor="mm", font_size=min(16, patch_px / 2.8))
     return picture
 
 
@@ -41,10 +44,19 @@ def scale_ticks_m(depths_m: np.ndarray, count: int) -> np.ndarray:
 
     They are close together where many pixels lie, so that a far wall does not take the contrast from a table.
     """
+    depths_m = depths_m.clip(max=4 * np.quantile(depths_m, 0.7))  # all the far background is one colour
     near_m, far_m = np.quantile(depths_m, [0.001, 0.999])
     even_m = np.geomspace(near_m, max(far_m, near_m + _LEAST_SPAN_M), count)
     by_pixels_m = np.quantile(depths_m, np.linspace(0.001, 0.999, count))
     return np.unique((by_pixels_m**0.8 * even_m**0.2).round(2))
+
+
+def _edges(depth_m: np.ndarray) -> np.ndarray:
+    """Return which pixels lie just behind an object's outline, where colour alone shows little."""
+    # One over the depth is linear across any flat surface, so its Laplacian there is zero.
+    inverse = np.pad(1 / depth_m, 1, mode="reflect", reflect_type="odd")
+    around = inverse[:-2, 1:-1] + inverse[2:, 1:-1] + inverse[1:-1, :-2] + inverse[1:-1, 2:]
+    return np.asarray(around > (4 + _EDGE) * inverse[1:-1, 1:-1])
 
 
 def _colours(shares: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ A prompt, a suite's description or a tool's meaning marks the words that are not
     <if left or right>...</if>                      if it gets either
     <px>225</px>                                    pixels at the suite's image size, scaled to `image_px`
 
-A condition names a camera, an aid, a thing that can be revealed or withheld, or `images`.
+A condition names a camera, an aid, a thing that can be revealed or withheld, or `images`. A camera that
+the suite lacks is one that the operator does not get, so one text can serve several suites.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from lib.core.errors import choose
 from lib.core.suite import Suite
 from lib.episode.ablations import AIDS, REVEALABLE, WITHHOLDABLE, Ablations
 
@@ -93,7 +93,7 @@ class View:
 
     def has(self, thing: str) -> bool:
         """Return whether the operator gets a camera, an aid, or a thing that can be revealed or withheld."""
-        return self._given[choose("condition in a prompt's <if ...>", thing, self._given)]
+        return self._given.get(thing, False)
 
     def worded(self, text: str) -> str:
         """Return a text with only those of its marked words that are true of this view."""

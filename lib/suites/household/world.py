@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from lib.core.camera import Camera
 from lib.core.interface import Command
 from lib.core.world import Motion, ObjectState, Outcome, Sample, State
+from lib.sim import ik
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
 from lib.sim.g1.hand_servo import Pose
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
@@ -86,7 +87,7 @@ class HouseholdWorld(WholeBodyWorld):
         }
 
     def object_state(self) -> ObjectState:
-        return by_label(item_states(self.items, self.sequence_frame()))
+        return by_label(item_states(self.items, ik.Pose(self.body.position_m, from_yaw(self.body.yaw_rad))))
 
     def virtual_camera(self, name: str) -> Camera | None:
         body = self.body
