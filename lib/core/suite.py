@@ -123,6 +123,7 @@ class Suite:
     withholdable: Mapping[str, Collection[str]] = field(default_factory=dict)
     cameras: tuple[str, ...]
     calibrated: bool = True  # false if `World.camera` gives no calibration; the prompt then mentions none
+    renders_finer: bool = True  # false if `World.render` at a larger scale only enlarges the same pixels
     image_size_px: tuple[int, int] = (480, 270)  # width and height in a packet
     conditions: tuple[str, ...]
     interfaces: Mapping[str, tuple[Interface, ...]]  # by condition; the first is the default

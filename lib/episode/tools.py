@@ -75,9 +75,14 @@ def declare_tools(
             meaning = "Change what the policy is told, and get a new proposal."
             tools.append(Interface("rewrite", meaning, (*lead, subgoal)))
         tools.append(wait)
+    gain = (
+        f"{LOOK_SCALE}x the detail"
+        if view.suite.renders_finer
+        else f"enlarged {LOOK_SCALE}x, with no more detail"
+    )
     look = Interface(
         "look",
-        f"See the part of a camera's image around a pixel at full size ({LOOK_SCALE}x the detail)."
+        f"See the part of a camera's image around a pixel at full size ({gain})."
         + " It also brings the whole image, if you left that camera out." * bool(cameras),
         (
             Choice("camera", "which", view.cameras),

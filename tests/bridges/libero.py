@@ -52,13 +52,13 @@ class Libero(LIBEROBenchmark):
         return self.hand.observe()
 
 
-async def play(url, episodes=(0,), max_steps=40, timeout_s=60, **parameters):
+async def play(url, episodes=(0,), max_steps=40, timeout_s=60, suite="libero_goal", **parameters):
     """Each episode's result or error, and its hand."""
     played = []
     async with Connection(url, timeout=timeout_s, max_retries=1) as connection:
         benchmark = Libero(**connection.server_info["observation_params"] | parameters)
         for index in episodes:
-            task = {"name": "Lift the hand.", "suite": "libero_goal", "task_id": 3, "episode_idx": index}
+            task = {"name": "Lift the hand.", "suite": suite, "task_id": 3, "episode_idx": index}
             try:
                 result = await SyncEpisodeRunner().run_episode(
                     benchmark, task, connection, max_steps=max_steps

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
+from vla_eval.benchmarks.libero_pro.benchmark import LIBEROProBenchmark
 from vla_eval.connection import Connection
 from vla_eval.specs import DimSpec, check_specs
 
@@ -83,10 +84,48 @@ def test_the_specs_are_those_of_vla_evals_libero(serve):
         )
 
 
+@pytest.mark.parametrize(
+    "base", ["libero_spatial", "libero_object", "libero_goal", "libero_10", "libero_100"]
+)
+@pytest.mark.parametrize("variant", ["swap", "object", "env"])
+def test_libero_pros_suites_have_the_horizons_that_vla_eval_gives_them(base, variant):
+    theirs = LIBEROProBenchmark(base, variant).get_metadata()
+    assert declare_task(LIBERO, {"suite": theirs["suite"]}).horizon_steps == theirs["max_steps"]
+
+
+@pytest.mark.parametrize("suite", ["libero_10_task", "libero_10_lan"])
+def test_a_changed_task_is_asked_in_its_own_words_or_refused(serve, tmp_path, suite):
+    script, folder = Script(), tmp_path / "bddl_files" / suite
+    folder.mkdir(parents=True)
+    (folder / "KITCHEN_SCENE1_Do_not_Lift_the_hand..bddl").write_text("(define (:language Keep still))")
+    for keywords, cause in (({}, "bddl_files="), ({"bddl_files": folder.parent}, "and has 0")):
+        ((error, _),) = evaluate(serve(operator=script, **keywords), suite=suite)
+        assert cause in str(error)
+    assert not script.packets
+    (folder / "KITCHEN_SCENE10_Lift_the_hand..bddl").write_text("(define\n (:language Raise\n  it)\n)")
+    evaluate(serve(operator=script, bddl_files=folder.parent), suite=suite, max_steps=1)
+    assert "Task: Raise it" in script.packets[0].briefing.task
+    assert "520 steps" in script.packets[0].briefing.task
+
+
+@pytest.mark.parametrize("quat_no_antipodal", [False, True])
+def test_a_policy_gets_a_rotation_that_passes_pi_without_a_jump(serve, host, quat_no_antipodal):
+    rolls = iter([0.3, -0.3, -0.3, 0.3, 0.3, 0])
+    policy = host(lambda request: {"actions": [[0, 0, 0, next(rolls, 0), 0, 0, -1]] * 5})
+    remote = {"policy": policy.url, "policy_checkpoint": "pi", "policy_action_space": "end_effector_offset"}
+    server = serve(operator="idle", conditions="policy", **remote)
+    evaluate(server, max_steps=30, quat_no_antipodal=quat_no_antipodal)
+    rolls_rad = np.array([request["observation/state"][3] for request in policy.requests]) - np.pi
+    assert -0.3 < rolls_rad.min() < -0.05
+    assert 0.05 < rolls_rad.max() < 0.3
+
+
 def test_a_marker_stays_in_its_corner_and_a_close_look_finds_it(serve):
     script = Script(lib.Call("look", {"camera": "wrist", "u": 10, "v": 10}))
     evaluate(serve(operator=script), max_steps=1)
     assert set(script.images[1]) == {"agentview", "wrist", "look"}
+    (look,) = (tool for tool in script.packets[0].briefing.tools if tool.name == "look")
+    assert "no more detail" in look.meaning
     for image in script.images[1].values():
         assert image[8, 8, 0] > 200
         assert image[8, -8, 0] < 50 > image[-8, 8, 0]
@@ -123,7 +162,7 @@ def test_hybrid_passes_an_openpi_policys_actions_through_unchanged(serve, host):
     request = policy.requests[0]
     assert request["observation/image"][8, -8].tolist() == [255, 0, 0], "mirrored, as it was trained"
     np.testing.assert_allclose(
-        np.abs(request["observation/state"]), [0.2, 0, 1.1, np.pi, 0, 0, 0.04, 0.04], atol=1e-5
+        request["observation/state"], [-0.2, 0, 1.1, np.pi, 0, 0, 0.04, -0.04], atol=1e-5
     )
     first, second, third = script.packets
     np.testing.assert_allclose(first.proposal["arm"][-1][1:4], second.observation["position"], atol=0.006)
@@ -217,6 +256,7 @@ def test_a_missing_observation_is_an_error_on_both_sides(serve, lacking, cause):
         ({"operator": "model"}, "set OPENAI_API_KEY"),
         ({"benchmark": "libro"}, "Did you mean 'libero'"),
         ({"conditions": "hybrid"}, "ships no policy"),
+        ({"bddl_files": "nowhere"}, "no folders of .bddl files"),
         ({"seeds": 3}, "takes no seeds"),
         ({"port": "eighty"}, "port must be"),
     ],

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from lib.core.convention import Convention, ImageKey, Scaling, StateKey
-
-ACTION_SPACE = "end_effector_offset"
+from lib.core.convention import Convention
+from lib.sim import libero
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +21,10 @@ class Benchmark:
     description: str  # for the prompt: the robot, the frame and the cameras
     control_hz: float
     horizon_steps: int
-    horizon_steps_by_suite: Mapping[str, int] = field(default_factory=dict)  # by the task's "suite"
+    # By the task's "suite". A variant, such as libero_10_swap, has the horizon of the suite that it extends.
+    horizon_steps_by_suite: Mapping[str, int] = field(default_factory=dict)
+    # How the names of the suites end for which it sends an instruction that is not the task's.
+    reworded_suites: tuple[str, ...] = ()
 
     cameras: tuple[str, ...]
     image_size_px: tuple[int, int]
@@ -30,7 +32,7 @@ class Benchmark:
     state_key: str
     observation_params: Mapping[str, Any] = field(default_factory=dict)  # options sent to it when it connects
 
-    # The orientation that it reports when the fingers point down.
+    # The orientation that it reports when the fingers point down, with the sign that policies expect.
     fingers_down_wxyz: tuple[float, float, float, float]
     open_gap_m: float
     full_offset_m: float  # the offset that an action value of 1 stands for
@@ -39,9 +41,11 @@ class Benchmark:
 
     conventions: Mapping[str, Convention] = field(default_factory=dict)
 
+    def horizon_steps_of(self, suite: str) -> int:
+        """Return the control steps after which the benchmark ends an episode of this suite."""
+        bases = [base for base in self.horizon_steps_by_suite if f"{suite}_".startswith(f"{base}_")]
+        return self.horizon_steps_by_suite[max(bases, key=len)] if bases else self.horizon_steps
 
-_OSC_M, _OSC_RAD = 0.05, 0.5  # `output_max` of robosuite's OSC_POSE controller
-_LIBERO_HZ = 20
 
 LIBERO = Benchmark(
     name="libero",
@@ -51,44 +55,25 @@ Frame: the scene's, with x forward from the robot, y to the robot's left and z u
 differs from scene to scene.
 The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers straight \
 down, closing along y; [cos(a/2), 0, 0, sin(a/2)] turns that by a about z. The arm is compliant and lags \
-behind a far target, so read the measured pose; a null target lets it catch up.
+behind a far target, so read the measured pose; a null target lets it catch up. Five steps move it about \
+0.04 m, and the step limit is tight. The fingers take about 10 steps to close or open fully.
 Cameras: "agentview" faces the robot, so +x comes towards it and +y is to the right in its image. "wrist" \
-rides on the gripper. This benchmark gives no camera calibration: `project` and `locate` do not work, and \
-no path is drawn on the images.""",
-    control_hz=_LIBERO_HZ,
+rides on the gripper, with the fingertips at the bottom of its image; at orientation [1, 0, 0, 0], up in it \
+is +x and right is -y. There is no camera calibration, and no path is drawn on the images.""",
+    control_hz=libero.CONTROL_HZ,
     horizon_steps=300,
-    horizon_steps_by_suite={
-        "libero_spatial": 220,
-        "libero_object": 280,
-        "libero_goal": 300,
-        "libero_10": 520,
-        "libero_90": 400,
-    },
-    cameras=("agentview", "wrist"),
-    image_size_px=(256, 256),
+    horizon_steps_by_suite=libero.HORIZON_STEPS,
+    reworded_suites=("_task", "_lan"),
+    cameras=libero.CAMERAS,
+    image_size_px=libero.IMAGE_PX,
     mirrored=True,
     state_key="states",
     observation_params={"send_wrist_image": True, "send_state": True},
     fingers_down_wxyz=(0, 1, 0, 0),
-    open_gap_m=0.08,
-    full_offset_m=_OSC_M,
-    full_offset_rad=_OSC_RAD,
-    tracking=0.25,  # from a critically damped spring of 150 /s^2 whose target is set at 20 Hz
-    conventions={
-        "libero": Convention(
-            images=(
-                ImageKey("observation/image", "agentview", mirrored=True),
-                ImageKey("observation/wrist_image", "wrist", mirrored=True),
-            ),
-            states=(StateKey("observation/state", ("state",)),),
-            action_spaces={ACTION_SPACE: Scaling(limit=1, factor=(_OSC_M,) * 3 + (_OSC_RAD,) * 3)},
-            action_size=7,
-            gripper_columns=(6,),
-            gripper_closed_open=(1, -1),
-            gripper_is_binary=True,
-            rate_hz=_LIBERO_HZ,
-            run_steps=5,
-        )
-    },
+    open_gap_m=libero.OPEN_GAP_M,
+    full_offset_m=libero.FULL_OFFSET_M,
+    full_offset_rad=libero.FULL_OFFSET_RAD,
+    tracking=libero.TRACKING,
+    conventions={"libero": libero.OPENPI},
 )
 BENCHMARKS = {LIBERO.name: LIBERO}

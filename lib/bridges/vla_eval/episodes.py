@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from lib.bridges.vla_eval.benchmarks import Benchmark
@@ -34,7 +35,10 @@ class ServingContext(WorkerContext):
 class Episodes:
     """Starts a thread for each episode that the benchmark begins, and stops them all on closing."""
 
-    def __init__(self, design: Design, benchmark: Benchmark, context: WorkerContext) -> None:
+    def __init__(
+        self, design: Design, benchmark: Benchmark, context: WorkerContext, bddl_files: Path | None
+    ) -> None:
+        self._bddl_files = bddl_files
         self._design, self._benchmark, self._context = design, benchmark, context
         self._running: dict[ActionChannel, threading.Thread] = {}
         self._lock = threading.Lock()
@@ -42,7 +46,7 @@ class Episodes:
 
     def start(self, task_info: Mapping[str, Any]) -> ActionChannel:
         """Start an episode from the benchmark's description of its task, and return its channel."""
-        task = declare_task(self._benchmark, task_info)
+        task = declare_task(self._benchmark, task_info, self._bddl_files)
         seed = typed.whole("episode_idx", task_info.get("episode_idx", 0), 0, typed.MAX_SEED)
         setup = replace(self._design.template, task=task, seed=seed)
         with self._lock:

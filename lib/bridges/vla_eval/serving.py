@@ -12,6 +12,7 @@ from typing import Any, Self, Unpack
 from lib.astra.ledger import Ledger
 from lib.bridges.vla_eval.benchmarks import BENCHMARKS, Benchmark
 from lib.bridges.vla_eval.episodes import Episodes, ServingContext
+from lib.bridges.vla_eval.instructions import read_bddl_folder
 from lib.bridges.vla_eval.suite import make_suite, refuse_reference
 from lib.core import typed
 from lib.core.code_digest import keeping_digests
@@ -60,6 +61,7 @@ def serve(
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
+    bddl_files: str | Path | None = None,
     **keywords: Unpack[RunConfig],
 ) -> Serving:
     """Start a vla-eval model server whose actions come from an operator. docs/serving.md explains it.
@@ -71,6 +73,7 @@ def serve(
         benchmark: The name of a shipped benchmark, or your own `Benchmark`.
         host: The address to listen on. Anyone who can reach it can spend up to `max_usd`.
         port: The port to listen on, or 0 for any free one.
+        bddl_files: LIBERO-PRO's folder of that name. Its `_task` and `_lan` suites are refused without it.
 
     Returns:
         The running server, with its `url`. Call `close()` on it, or use it in a `with` block.
@@ -84,6 +87,7 @@ def serve(
     port, design = typed.whole("port", port, 0, 65_535), _read_design(benchmark, keywords)
     if typed.is_blank(host):
         raise UsageError("host must name an address to listen on, such as 127.0.0.1.")
+    bddl_folder = None if bddl_files is None else read_bddl_folder(bddl_files)
     check_setup(design)
     folder, ledger = design.folder, Ledger(design.folder.path, design.max_usd)
     with ExitStack() as stack:
@@ -92,7 +96,7 @@ def serve(
         folder.write_manifest({}, {"served": True})
         reconcile(folder, ledger)
         context = make_context(design, ledger, stack.enter_context(open_stop_flag(folder)), ServingContext)
-        episodes = Episodes(design, benchmark, context)
+        episodes = Episodes(design, benchmark, context, bddl_folder)
         stack.enter_context(keeping_digests(*design.acting_objects))
         stack.callback(episodes.stop)
         port = stack.enter_context(listening(OperatorServer(benchmark, episodes), host, port))

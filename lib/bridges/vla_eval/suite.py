@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
-from lib.bridges.vla_eval.benchmarks import ACTION_SPACE, Benchmark
+from lib.bridges.vla_eval.benchmarks import Benchmark
+from lib.bridges.vla_eval.instructions import true_instruction
 from lib.bridges.vla_eval.world import RemoteTask, RemoteWorld
 from lib.core.errors import UsageError
 from lib.core.suite import Review, Suite
 from lib.record.storage import digest
 from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS
+from lib.sim.libero import ACTION_SPACE
 
 MAX_NAME_CHARACTERS = 120
 
@@ -32,6 +35,7 @@ def make_suite(benchmark: Benchmark) -> Suite:
         },
         cameras=benchmark.cameras,
         calibrated=False,
+        renders_finer=False,
         image_size_px=benchmark.image_size_px,
         conditions=("direct", "hybrid", "policy"),
         interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
@@ -52,7 +56,9 @@ def refuse_reference(*_: object) -> NoReturn:
     )
 
 
-def declare_task(benchmark: Benchmark, task_info: Mapping[str, Any]) -> RemoteTask:
+def declare_task(
+    benchmark: Benchmark, task_info: Mapping[str, Any], bddl_files: Path | None = None
+) -> RemoteTask:
     """Make a Task from the benchmark's episode_start message.
 
     Its name includes the task's id, because instructions may repeat.
@@ -61,5 +67,8 @@ def declare_task(benchmark: Benchmark, task_info: Mapping[str, Any]) -> RemoteTa
     name = "_".join(re.findall(r"[a-z0-9]+", words.lower()))
     if not name or len(name) > MAX_NAME_CHARACTERS or not words.isascii():
         name = f"{name[:MAX_NAME_CHARACTERS] or 'task'}_{digest(words.encode())[:8]}"
-    horizon_steps = benchmark.horizon_steps_by_suite.get(str(task_info.get("suite")), benchmark.horizon_steps)
-    return RemoteTask(name=name, horizon_steps=horizon_steps, benchmark=benchmark)
+    suite, instruction = str(task_info.get("suite")), ""
+    if suite.endswith(benchmark.reworded_suites):
+        instruction = true_instruction(bddl_files, suite, str(task_info.get("name")))
+    horizon_steps = benchmark.horizon_steps_of(suite)
+    return RemoteTask(name=name, horizon_steps=horizon_steps, benchmark=benchmark, instruction=instruction)

@@ -29,6 +29,7 @@ class RemoteTask(Task):
     """A task that a benchmark runs, with the channel that carries its episode's messages."""
 
     benchmark: Benchmark
+    instruction: str = ""  # replaces the one in the benchmark's observations
     channel: ActionChannel = field(default_factory=ActionChannel, repr=False)
     proven: bool = False
 
@@ -53,10 +54,11 @@ class RemoteWorld(PolicyWorld):
         self._channel = task.channel
         self._full_offset = np.repeat([benchmark.full_offset_m, benchmark.full_offset_rad], 3)
         self._steps = 0
+        self._wxyz = np.array(benchmark.fingers_down_wxyz, float)
         if (first := self._channel.receive()) is None:
             raise EpisodeError("the benchmark ended the episode before its first observation")
         self._read(first)
-        self.instruction = first.get("task_description", "")
+        self.instruction = task.instruction or first.get("task_description", "")
         if not (self.instruction and isinstance(self.instruction, str)):
             raise EpisodeError("the benchmark's observation has no task_description")
         self._target, self._commanded_opening = self._pose, 1.0
@@ -197,5 +199,18 @@ class RemoteWorld(PolicyWorld):
         for name, frame in self._frames.items():
             if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
                 raise EpisodeError(f"the benchmark must send {name!r} as uint8 RGB; it sends {list(images)}")
+        self._wxyz, state[3:6] = _continued(state[3:6], self._wxyz)
         self._pose = Pose(state[:3], from_vector_rad(state[3:6]) @ from_wxyz(benchmark.fingers_down_wxyz).T)
         self._opening = float(np.clip((state[6] - state[7]) / benchmark.open_gap_m, 0, 1))
+
+
+def _continued(vector_rad: np.ndarray, last_wxyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a rotation as the quaternion nearest to the last one, and as that quaternion's rotation vector.
+
+    With the fingers down the angle is near pi, where vla-eval's vector jumps from +3.14 to -3.14. That of
+    openpi's example, on which its policies were trained, goes on smoothly past pi.
+    """
+    wxyz = to_wxyz(from_vector_rad(vector_rad))
+    wxyz = wxyz if wxyz @ last_wxyz >= 0 else -wxyz
+    sine = np.linalg.norm(wxyz[1:])
+    return wxyz, wxyz[1:] * 2 * np.arctan2(sine, wxyz[0]) / max(sine, 1e-12)
