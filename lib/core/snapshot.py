@@ -37,7 +37,7 @@ class Thing:
     box: Zone  # its pose and its bounding box
     grasp_m: Sequence[float] = (0.0, 0.0, 0.0)  # in its own frame: a handle, a rim, or else its centre
     touches: Collection[str] = ()  # the names of hands and other things, or SCENE
-    can_topple: bool = True  # false for a ball, a cube, or a handle
+    can_topple: bool = True  # false for a ball, a cube, or a handle. A handle's box has no size.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,3 +76,6 @@ class Snapshot:
     rest_m: float = 0.02  # the robot is at rest while its hands and those points stay this near to a place
     obstacle: str = ""  # what the robot's body has run into in this step, such as "a wall"
     has_fallen: bool = False
+    # If the judge has ended the episode under a rule of its own, the failure that this amounts to, such as
+    # "collided". A fall and a drop need not be named.
+    ended_by: str = ""

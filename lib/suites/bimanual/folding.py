@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from lib.core.declaration import format_numbers
+from lib.core.snapshot import GoalState, Hand, Snapshot, Thing, Zone
 from lib.core.world import ObjectState
 from lib.sim import textures
 from lib.sim.arms.arm import Arm
@@ -163,6 +164,31 @@ class FoldingJudge(BimanualJudge[ShirtShape]):
         arm = self.arms[side]
         return GripperState(
             arm.pose.copy(), arm.opening, arm.opening_per_s, arm.commanded_opening, held=None, blocked=False
+        )
+
+    def snapshot(self, hands: Mapping[str, Hand]) -> Snapshot:
+        """Return the snapshot whose things are the cuffs and the corners of the hem."""
+        shape = self.state
+        points_m = {name: at_m.copy() for name, at_m in key_points_m(shape).items() if "shoulder" not in name}
+        moved: dict[int | None, list[str]] = {half_towards(shape, side): [f"{side} cuff"] for side in SIDES}
+        moved[None] = [f"{side} hem" for side in SIDES]
+
+        def with_cloth(side: str, hand: Hand) -> Hand:
+            if self.pinched(side, self.gripper(side)) is None:
+                return hand
+            return replace(
+                hand, holds=min(points_m, key=lambda name: length(points_m[name] - hand.position_m))
+            )
+
+        return Snapshot(
+            goals=[
+                GoalState(words=fold.describe(), is_met=fold.holds(shape), things=moved[fold.sleeve])
+                for fold in FOLDS
+            ],
+            things={
+                name: Thing(label=name, box=Zone(at_m), can_topple=False) for name, at_m in points_m.items()
+            },
+            hands={side: with_cloth(side, hand) for side, hand in hands.items()},
         )
 
     def pinched(self, side: str, hand: GripperState) -> int | None:

@@ -3,10 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from lib.core.snapshot import GoalState, Hand, Snapshot
 from lib.core.world import ObjectState
 from lib.sim.arms.arm import Arm
 from lib.sim.arms.gripper_state import GripperState, read_gripper
@@ -17,6 +19,7 @@ from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.rotations import length
+from lib.sim.snapshots import SceneReader
 from lib.sim.tabletop.perception import perceive
 from lib.suites.bimanual import robot, screen
 
@@ -85,6 +88,10 @@ class BimanualJudge[State](Judge[State]):
     @abstractmethod
     def gripper(self, side: str) -> GripperState:
         """Return the true state of one gripper."""
+
+    @abstractmethod
+    def snapshot(self, hands: Mapping[str, Hand]) -> Snapshot:
+        """Return the world's snapshot, given where its hands are."""
 
 
 class RigidObjectJudge(BimanualJudge[Items], ObjectJudge):
@@ -163,6 +170,18 @@ class RigidObjectJudge(BimanualJudge[Items], ObjectJudge):
         # A knock from the other arm can break a pad's contact for an instant. The object is still held.
         between = (item for item in self.needed if item.distance_m(hand.pose.position_m) == 0)
         return replace(hand, held=next(between, None))
+
+    def snapshot(self, hands: Mapping[str, Hand]) -> Snapshot:
+        snapshot = self._scene_reader.snapshot(hands)
+        handovers = (
+            GoalState(words=f"{name} was handed over", is_met=bool(done), things=(name,))
+            for name, done in zip(self._handed_over, self._handed, strict=True)
+        )
+        return replace(snapshot, goals=[*snapshot.goals, *handovers])
+
+    @cached_property
+    def _scene_reader(self) -> SceneReader:
+        return SceneReader(self._physics, self, self.items)
 
     def goals_now(self) -> list[ObjectGoal]:
         """The goals, changed so that an object whose turn has not come must stay out of its container."""

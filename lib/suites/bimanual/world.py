@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lib.core.snapshot import Snapshot
 from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms import viperx
 from lib.sim.arms.arm import arm_sensors
@@ -86,6 +87,9 @@ class BimanualWorld(ArmWorld):
 
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         return self.arms.paths(actions)
+
+    def snapshot(self) -> Snapshot:
+        return self.judge.snapshot(self.hands_now())
 
     def truth(self) -> Truth:
         hands = {side: self.judge.gripper(side) for side in SIDES}

@@ -12,6 +12,7 @@ from lib.core.camera import Camera
 from lib.core.errors import EpisodeError, Refusal, choose
 from lib.core.interface import Command
 from lib.core.sequence import Step, StepMotion, Stopped
+from lib.core.snapshot import GoalState, Snapshot, Zone
 from lib.core.world import DONE, Motion, Outcome, Sample, State
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS, LEGS, Body, frames
 from lib.sim.g1.tracker import TRACKER_VARIABLE, Tracker, chosen_tracker
@@ -28,7 +29,7 @@ from lib.suites.course.interfaces import (
     Retargeter,
     link_ids,
 )
-from lib.suites.course.judge import TOUCH_N, Judge, completion_rules
+from lib.suites.course.judge import GOAL_M, STALL_M, TOUCH_N, Judge, completion_rules
 from lib.suites.course.tasks import Course, CourseTask, course_of, from_heading, to_heading
 
 CELL_M = 0.2
@@ -66,6 +67,7 @@ def route(course: Course, position_m: np.ndarray, yaw_rad: float) -> np.ndarray:
     return to_heading(course.ahead_m(position_m, ROUTE_AHEAD_M), position_m, yaw_rad)
 
 
+_NEAR_GOAL_M = 1.0  # a robot that halts this near to the goal meant to stop on it
 _MAX_START_YAW_RAD = 0.3
 _CHASE_FROM_M, _CHASE_AT_M = np.array([-2.1, -1.1, 2.1]), np.array([0.55, 0, 0.6])
 
@@ -266,6 +268,21 @@ class CourseWorld(G1World):
         self._judge.restore(state["judge"])
         self._is_tracking = bool(is_tracking)
         self._frame, self._rows, self._points_m = (state[name].copy() for name in ("frame", "rows", "points"))
+
+    def snapshot(self) -> Snapshot:
+        judge, outcome = self._judge, self.outcome()
+        disc = Zone(np.append(self.course.goal_m, 0), np.array([GOAL_M, GOAL_M, 0]), is_round=True)
+        failures = {"contact": "collided", "left_lane": "unexplained"}
+        if self._task.must_stop and judge.error_m < _NEAR_GOAL_M:
+            failures["no_progress"] = "stopped_in_wrong_place"
+        return Snapshot(
+            goals=[GoalState(words="the robot is at the goal", is_met=outcome.success, target=disc)],
+            body_m=self.body.position_m[None].copy(),
+            rest_m=STALL_M,
+            obstacle="an obstacle" * (judge.log.contact_n > TOUCH_N),
+            has_fallen=self.body.has_fallen,
+            ended_by=failures.get(outcome.end or "", ""),
+        )
 
     def truth(self) -> Truth:
         frame = self._frame if self._is_tracking else frames.frame_of(self.body)

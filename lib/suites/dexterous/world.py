@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from lib.core.snapshot import Snapshot
 from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.gripper_state import OPEN, GripperState, read_gripper
@@ -133,6 +134,9 @@ class DexterousWorld(ArmWorld):
 
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         return self.limbs.paths(actions)
+
+    def snapshot(self) -> Snapshot:
+        return replace(super().snapshot(), ended_by="collided" * (self.outcome().end == "excess_force"))
 
     def truth(self) -> Truth:
         hands = {side: read_gripper(limb, limb.jaws, self.items) for side, limb in self.limbs.items()}

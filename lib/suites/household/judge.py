@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lib.core.snapshot import Zone
 from lib.core.world import Outcome
 from lib.sim.g1 import Body
 from lib.sim.g1.joints import SIDES
 from lib.sim.goals import Goal, ObjectJudge, subgoals
+from lib.sim.goals.placement import room_on
 from lib.sim.objects import Item, Items
 
 LIFT_M, UPRIGHT_RAD = 0.08, 0.35
@@ -63,8 +65,11 @@ class HouseholdJudge(ObjectJudge):
         name = self.thing.name
         names = (name, self.target.name) if self.target else (name,)
 
+        def where(items: Items) -> Zone | None:
+            return room_on(self.target, self.thing) if self.target else None
+
         def condition(words: str, test: Callable[[], bool]) -> Goal[Items]:
-            return subgoals.Condition(f"{name} {words}", names, lambda items: test())
+            return subgoals.Condition(f"{name} {words}", names, lambda items: test(), where)
 
         if self.goal == "lift":
             in_hand = condition("touches only hands", lambda: set() < set(self.touches()) <= set(SIDES))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,20 @@ from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
 from lib.core.interface import Command
+from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import Motion, ObjectState, Outcome, Sample, State
 from lib.sim import ik
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
-from lib.sim.g1.hand_servo import Pose
+from lib.sim.g1.hand_servo import Pose, command_frame
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
 from lib.sim.g1.robot import aim_head_camera
 from lib.sim.g1.whole_body import WHOLE_BODY, WholeBody
-from lib.sim.g1.world import WholeBodyWorld, following_camera
+from lib.sim.g1.world import SWAY_M, WholeBodyWorld, following_camera
 from lib.sim.interfaces import to_digits
 from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.rotations import from_yaw, length, tilt_rad, to_wxyz
+from lib.sim.snapshots import SceneReader
 from lib.suites.household.judge import HOLD_S, RULES, HouseholdJudge
 from lib.suites.household.pieces import Piece, only
 from lib.suites.household.room import build, ready_stance
@@ -29,6 +32,7 @@ from lib.suites.household.tasks import HouseholdTask
 CAMERAS = ("outside", HEAD_CAMERA, "left_wrist", "right_wrist")
 
 _POSE_AXES = ("x", "y", "z", "qw", "qx", "qy", "qz")
+_SAG_M = 0.05  # a free hand may hang this far from its target
 _VIEW_M, _AIM_M = (1.15, -0.65, 0.85), (0.3, 0, -0.04)  # of the outside camera, in the heading frame
 
 
@@ -176,6 +180,28 @@ class HouseholdWorld(WholeBodyWorld):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.judge.restore(state["judge"])
+
+    def snapshot(self) -> Snapshot:
+        robot, frame = self.robot, command_frame(self.robot)
+        hands = {
+            side: Hand(
+                position_m=self.physics.data.site(f"{side}_hand").xpos.copy(),
+                commanded_m=frame.to_world(robot.hand_target_m(side)),
+                commanded_opening=robot.settings[f"{side}_grip"],
+                free_lag_m=_SAG_M,
+            )
+            for side in SIDES
+        }
+        return replace(
+            self._scene_reader.snapshot(hands),
+            body_m=self.body.position_m[None].copy(),
+            rest_m=SWAY_M,
+            has_fallen=self.body.has_fallen,
+        )
+
+    @cached_property
+    def _scene_reader(self) -> SceneReader:
+        return SceneReader(self.physics, self.judge, self.items)
 
     def truth(self) -> Truth:
         return Truth(self.robot, self.judge, self.pieces)

@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike
 from lib.core.camera import Camera
 from lib.core.errors import EpisodeError
 from lib.core.interface import Command
+from lib.core.snapshot import GoalState, Snapshot
 from lib.core.world import Motion, Outcome, Sample, State
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
 from lib.sim.g1.joints import SIDES
 from lib.sim.g1.whole_body import WholeBody
-from lib.sim.g1.world import WholeBodyWorld, following_camera
+from lib.sim.g1.world import SWAY_M, WholeBodyWorld, following_camera
 from lib.sim.interfaces import to_digits
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_yaw, length, tilt_rad
 from lib.sim.torque_replay import TorqueReplay
-from lib.suites.humanoid.facts import Facts
+from lib.suites.humanoid.facts import HANDS, Facts
 from lib.suites.humanoid.scene import HumanoidTask, SceneBuilder, build
 from lib.suites.humanoid.terms import COMPLETE
 
@@ -63,6 +64,7 @@ class Judge:
 CAMERAS = ("outside", HEAD_CAMERA)
 
 _START_NOISE_RAD = 0.01
+_OBSTACLES = ("walls", "poles")  # the bodies that a reward punishes touching
 
 
 @dataclass(frozen=True)
@@ -203,6 +205,17 @@ class HumanoidWorld(WholeBodyWorld):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.judge.restore(state["judge"])
+
+    def snapshot(self) -> Snapshot:
+        facts = self.judge.facts
+        touched = (name for name in _OBSTACLES if name in facts.start_m and facts.touching(name))
+        return Snapshot(
+            goals=[GoalState(words="the return reaches its threshold", is_met=self.outcome().success)],
+            body_m=np.array([facts.at(name) for name in ("pelvis", *HANDS)]),
+            rest_m=SWAY_M,
+            obstacle=next((f"the {name}" for name in touched), ""),
+            has_fallen=self.body.has_fallen,
+        )
 
     def truth(self) -> Truth:
         return Truth(self.judge.task.name, self.judge.facts, self.robot)

@@ -12,6 +12,7 @@ from lib.core.errors import EpisodeError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion, Stopped
+from lib.core.snapshot import GoalState, Snapshot, Thing, Zone
 from lib.core.world import Motion, Outcome, PolicyWorld, Sample, State
 from lib.sim.interfaces import to_digits
 from lib.sim.physics import Physics
@@ -28,6 +29,7 @@ from lib.suites.in_hand.tasks import InHandTask
 STATE_INPUTS = ("task", "joints", "commanded_joints", "object_pose", "object_velocity", "target_pose")
 POLICY_INPUTS = (*STATE_INPUTS, "joint_speeds", "contacts", *CAMERAS)
 
+_RESTING_FINGERS_M = 0.003
 _SINKING_SHARE = 0.6  # of the lowest height at which the object's centre can rest on the palm
 
 
@@ -210,6 +212,21 @@ class InHandWorld(SimWorld, PolicyWorld):
         if spec.rate_hz != CONTROL_HZ:
             raise EpisodeError(f"Increments are per step, so the policy's rate must be {CONTROL_HZ:g} Hz.")
         return np.asarray(chunk, float)
+
+    def snapshot(self) -> Snapshot:
+        box = Zone(self._held.position_m.copy(), np.array(self._task.solid.half_size_m))
+        goal = GoalState(
+            words="the object is at its target",
+            is_met=self.outcome().success,
+            things=(OBJECT,),
+            target=None if self._task.spin_rad_s else Zone(self.judge.target.position_m.copy()),
+        )
+        return Snapshot(
+            goals=[goal],
+            things={OBJECT: Thing(label="object", box=box, can_topple=False)},
+            body_m=np.array([self._data.site(f"{finger}_tip").xpos for finger in HAND.fingertips]),
+            rest_m=_RESTING_FINGERS_M,
+        )
 
     def truth(self) -> Truth:
         return Truth(self.sense(STATE_INPUTS), self._increments)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lib.core.declaration import format_numbers
+from lib.core.snapshot import Zone
 from lib.sim.goals import Goal, Judge
 from lib.sim.goals.judge import HOLD_S
 from lib.sim.objects import Item
@@ -57,6 +58,12 @@ class Put(Goal[KitchenState]):
 
     def holds(self, scene: KitchenState) -> bool:
         return len(self.placed(scene)) >= self.count
+
+    def to_move(self, scene: KitchenState) -> tuple[str, ...]:
+        return tuple(item.name for item in scene.of_kind(self.kind))
+
+    def target(self, scene: KitchenState) -> Zone:
+        return _room_at(scene, self.place, scene.of_kind(self.kind)[0])
 
     def arrived(self, scene: KitchenState) -> list[Item]:
         """Return the objects of this kind that rest at the place, even if the robot still touches them."""
@@ -163,6 +170,12 @@ class Hold(Goal[KitchenState]):
     def holds(self, scene: KitchenState) -> bool:
         return bool(scene.held_s[scene.goals.index(self)] >= self.seconds - 1e-9)
 
+    def to_move(self, scene: KitchenState) -> tuple[str, ...]:
+        return (self.item(scene).name,)
+
+    def target(self, scene: KitchenState) -> Zone:
+        return _room_at(scene, self.place, self.item(scene))
+
     def is_under_way(self, scene: KitchenState) -> bool:
         """Whether the switch is on and the object is at the place, so that time counts towards the goal."""
         return scene.is_on(self.running) and scene.encloses(self.place, self.item(scene))
@@ -174,6 +187,13 @@ class Hold(Goal[KitchenState]):
     def aim_m(self, scene: KitchenState) -> np.ndarray:
         """Return where to hold the object's centre."""
         return scene.site(self.place).position_m + np.array([0, 0, scene.places[self.place].height_m / 2])
+
+
+def _room_at(scene: KitchenState, place: str, item: Item) -> Zone:
+    """Return where an object's centre can be with all of it over a place's floor."""
+    site, where = scene.site(place), scene.places[place]
+    room_m = np.maximum(np.array([*where.half_size_m, 0.0]) - item.radius_m, 0)
+    return Zone(site.position_m, room_m, site.rotation, where.is_round)
 
 
 type KitchenGoal = Put | Set | Hold
@@ -190,6 +210,7 @@ class KitchenJudge(Judge[KitchenState]):
         self.items, self._scene, self._step_s = scene.items, scene, 1 / control_hz
         kinds = dict.fromkeys(goal.kind for goal in self.goals if isinstance(goal, Put | Hold))
         self.needed = [item for kind in kinds for item in scene.of_kind(kind)]
+        self.may_handle = {place.door for place in scene.places.values() if place.door}
 
     @property
     def state(self) -> KitchenState:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import mujoco
@@ -12,10 +13,12 @@ from lib.core.camera import Camera
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion
+from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import DONE, Motion, Outcome, Path, PolicyWorld, Sample, State
 from lib.sim.interfaces import DECIMALS, rounded
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_yaw, length, to_wxyz
+from lib.sim.snapshots import SceneReader
 from lib.sim.world import SimWorld
 from lib.suites.kitchen import commands, robot
 from lib.suites.kitchen import steps as kitchen_steps
@@ -184,6 +187,27 @@ class KitchenWorld(SimWorld, PolicyWorld):
             any(mujoco.mj_geomDistance(model, data, pad, solid, 1.0, None) < _PINCHED_M for solid in solids)
             for pad in self._pads
         )
+
+    def snapshot(self) -> Snapshot:
+        controller, gripper = self.controller, self.truth().hand
+        frame = controller.frame
+        hand = Hand(
+            position_m=gripper.pose.position_m,
+            commanded_m=frame.position_m + frame.rotation @ controller.action[POSITION],
+            commanded_opening=float(controller.action[GRIPPER]),
+            holds=gripper.held.name if gripper.held else gripper.handle or "",
+            free_lag_m=_HAND_SHORT_M,
+        )
+        return replace(
+            self._scene_reader.snapshot({"robot": hand}),
+            body_m=frame.position_m[None].copy(),
+            obstacle="the furniture" * (length(controller.base_lag[:2]) > _BASE_SHORT_M),
+        )
+
+    @cached_property
+    def _scene_reader(self) -> SceneReader:
+        handles = {name: name for name in self.scene.mechanisms}
+        return SceneReader(self.physics, self.judge, self.scene.items, handles)
 
     def truth(self) -> Truth:
         controller, items = self.controller, self.scene.items

@@ -10,6 +10,7 @@ import numpy as np
 from lib.core.errors import EpisodeError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
+from lib.core.snapshot import SCENE, GoalState, Hand, Snapshot, Thing, Zone
 from lib.core.world import Motion, ObjectState, Path, PolicyWorld, Sample, State
 from lib.sim.interfaces import DECIMALS, rounded
 from lib.sim.object_state import by_label, state_of
@@ -31,6 +32,9 @@ POLICY_INPUTS = (
 _FINGERS_DOWN_WXYZ = (1.0, 0.0, 0.0, 0.0)
 _MARKER_RADIUS_M, _MARKER_RGBA = 0.015, (0.65, 0.1, 1.0, 1.0)  # purple, unlike any object in Meta-World
 _SHADOW_PX = 2048
+_OBJECT_HALF_SIZE_M = 0.02  # Meta-World tells only where an object is
+_AT_OBJECT_M = 0.08  # a contact this near to the object is work on it, such as pressing a button
+_FREE_LAG_M = 0.03
 
 
 def seeded_env(env_id: str, seed: int) -> Any:
@@ -161,6 +165,31 @@ class MetaWorld(MujocoWorld, PolicyWorld):
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         orientation_wxyz = np.tile(_FINGERS_DOWN_WXYZ, (len(actions), 1))
         return {"arm": Path(actions[:, :3].copy(), orientation_wxyz, actions[:, 3].copy())}
+
+    def snapshot(self) -> Snapshot:
+        model, data, object_m = self.physics.model, self.physics.data, self.observation[4:7].copy()
+        pairs = model.geom_bodyid[data.contact.geom]
+        pads = [model.body(name).id for name in ("leftpad", "rightpad")]
+        left, right = (set(pairs[:, ::-1][pairs == pad].tolist()) - {0, *pads} for pad in pads)
+        is_at_object = np.linalg.norm(self.hand.position_m - object_m) < _AT_OBJECT_M
+        hand = Hand(
+            position_m=self.hand.position_m.copy(),
+            commanded_m=self.hand.commanded_position_m,
+            commanded_opening=self.hand.commanded_opening,
+            holds="object" if is_at_object and left & right else "",
+            touches={SCENE} if left | right and not is_at_object else (),
+            free_lag_m=_FREE_LAG_M,
+        )
+        thing = Thing(label="object", box=Zone(object_m, np.full(3, _OBJECT_HALF_SIZE_M)), can_topple=False)
+        goal = GoalState(
+            words="the task is solved",
+            is_met=self.end == "success",
+            things=() if self.task.name.startswith("reach") else ("object",),
+            target=Zone(np.array(self.env._target_pos, float)),
+        )
+        return Snapshot(
+            goals=[goal], things={"object": thing}, hands={"arm": hand}, body_m=hand.position_m[None]
+        )
 
     def _objects(self) -> dict[str, Any]:
         """Return the object positions in Meta-World's observation, leaving out an absent second object."""

@@ -12,6 +12,7 @@ from lib.core.errors import EpisodeError
 from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion, Stopped
+from lib.core.snapshot import GoalState, Snapshot, Zone
 from lib.core.trajectory import Footprint, Trajectory
 from lib.core.world import DONE, Motion, ObjectState, Outcome, PolicyWorld, State, rounded_bytes
 from lib.sim import homes, render
@@ -176,6 +177,18 @@ class NavigationWorld(PolicyWorld):
             path_m=truth.trail_m,
             collisions=truth.collisions,
             frames={step: homes.view(home, x_m[step], y_m[step], yaws_rad[step]) for step in steps},
+        )
+
+    def snapshot(self) -> Snapshot:
+        case, outcome, (at_m, heading) = self._case, self.outcome(), self._pose
+        goal_m = case.goals_m[np.hypot(*(case.goals_m - at_m).T).argmin()]
+        disc = Zone(np.append(goal_m, 0), np.array([case.within_m, case.within_m, 0]), is_round=True)
+        points_m = [at_m, at_m + DIRECTIONS[heading]]  # the second moves when the robot turns on the spot
+        return Snapshot(
+            goals=[GoalState(words="the robot stops at the goal", is_met=outcome.success, target=disc)],
+            body_m=np.column_stack([points_m, (0, 0)]),
+            obstacle="a wall or furniture" * self._trail[-1][3],
+            ended_by="stopped_in_wrong_place" * (outcome.end == BAD_STOP),
         )
 
     def truth(self) -> Truth:
