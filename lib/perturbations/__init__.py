@@ -16,7 +16,7 @@ from lib.episode.identity import task_id
 
 __all__ = ["AXES", "Axis", "DoesNotFit", "add_axis", "perturbed"]
 
-AXES = ("camera", "lighting", "texture", "noise")
+AXES = ("camera", "lighting", "texture", "noise", "distractors", "instruction", "disturbance")
 
 # By name and version. Every version is kept, so that runs from before an edit can still be replayed.
 _added: dict[tuple[str, str], Axis] = {}

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from typing import Protocol
 
 import mujoco
 import numpy as np
@@ -19,6 +20,16 @@ _REST_STEPS = 4
 mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 
 
+class OutsideForces(Protocol):
+    """Something that disturbs a simulation while it runs."""
+
+    def act(self) -> None:
+        """Set the forces for the next timestep."""
+
+    def acted_on(self, within_s: float) -> str:
+        """Return the name of what it disturbed in the last `within_s` seconds, or ""."""
+
+
 class Physics:
     """A model and its data. Between steps, the poses, velocities and contacts in `data` are all current."""
 
@@ -33,6 +44,7 @@ class Physics:
         self.data = mujoco.MjData(model) if data is None else data
         # A torque controller, if the robot has one. It is called before each timestep to set `data.ctrl`.
         self.controller: Callable[[], None] | None = None
+        self.disturbance: OutsideForces | None = None
         self._warning_counts = self.data.warning.number
         self.refresh()
 
@@ -46,9 +58,12 @@ class Physics:
         try:
             # A plain mj_step leaves poses one timestep old, so a restored world would look different.
             # Its halves are therefore run in the other order, which costs nothing.
-            if self.controller:
+            if self.controller or self.disturbance:
                 for _ in range(self._substeps):
-                    self.controller()
+                    if self.disturbance:
+                        self.disturbance.act()
+                    if self.controller:
+                        self.controller()
                     mujoco.mj_step2(model, data)
                     mujoco.mj_step1(model, data)
             else:

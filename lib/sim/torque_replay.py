@@ -34,6 +34,9 @@ class TorqueReplay:
         """
         live, replayed = self._live, self.copy
         for _ in range(self._substeps):
+            if live.disturbance:  # the one force besides the motors' that is allowed
+                live.disturbance.act()
+                replayed.data.xfrc_applied[:] = live.data.xfrc_applied
             mujoco.mj_step2(live.model, live.data)
             replayed.data.ctrl[:] = live.data.qfrc_actuator[self._dofs]
             mujoco.mj_step2(replayed.model, replayed.data)

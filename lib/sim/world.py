@@ -14,6 +14,7 @@ from lib.core.errors import choose
 from lib.core.world import World, rounded_bytes
 from lib.sim import render
 from lib.sim.drawing import capture
+from lib.sim.extras import Surface
 from lib.sim.physics import Physics
 from lib.sim.rotations import to_wxyz
 
@@ -39,6 +40,7 @@ class SimWorld(World):
     moving_cameras: ClassVar[tuple[str, ...]] = ()
     camera_prefix: ClassVar[str] = ""  # what the model puts before each camera's name
     image_size_px: ClassVar[tuple[int, int]]
+    strongest_push_n: ClassVar[float] = 60.0  # on `pushed_body`, at the last level of a disturbance
 
     physics: Physics
     # For each virtual camera that has been moved, a shift in m and a rotation, both in its own axes.
@@ -83,6 +85,26 @@ class SimWorld(World):
 
     def task_places_m(self) -> list[np.ndarray]:
         """Return the points, in the world frame, that the task is about and that belong to no such body."""
+        return []
+
+    def target_bodies(self) -> list[int]:
+        """Return the ids of the loose objects that the robot must move, which a disturbance acts on."""
+        return []
+
+    def pushed_body(self) -> int:
+        """Return the id of the body that a disturbance pushes: a hand with a camera, or else the robot."""
+        if not self.moving_cameras:
+            return self.robot_roots()[0]
+        model = self.physics.model
+        return int(model.body_weldid[model.camera(self.camera_prefix + self.moving_cameras[-1]).bodyid[0]])
+
+    @property
+    def disturbed(self) -> str:
+        """What a disturbance acted on in the last 50 ms: an object's name, "robot", or "" for nothing."""
+        return self.physics.disturbance.acted_on(0.05) if self.physics.disturbance else ""
+
+    def free_surfaces(self) -> list[Surface]:
+        """Return where extra objects may stand. A world that has such places takes the keyword `extras`."""
         return []
 
     def robot_roots(self) -> list[int]:

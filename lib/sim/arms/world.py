@@ -93,6 +93,13 @@ class ArmWorld(SimWorld, PolicyWorld):
         shown = np.flatnonzero(model.body_mocapid >= 0).tolist()  # such as the pictures on a screen
         return list(dict.fromkeys([*named, *shown, *super().task_bodies()]))
 
+    def target_bodies(self) -> list[int]:
+        judge = self.judge
+        if not isinstance(judge, ObjectJudge):
+            return []
+        unmet = {goal.names[0] for goal in judge.goals if goal.names and not goal.holds(judge.items)}
+        return [item.body for item in judge.items.movable if item.name in unmet]
+
     def snapshot(self) -> Snapshot:
         return self.scene_reader.snapshot(self.hands_now())
 

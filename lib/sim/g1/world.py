@@ -22,6 +22,7 @@ from lib.sim.rotations import UP, from_yaw, length
 from lib.sim.world import SimWorld
 
 IMAGE_PX = (480, 270)
+SWAY_M = 0.06  # the pelvis and the hands of a standing G1 stay this near to one place
 
 _FOLLOWING_FOCAL_PX = IMAGE_PX[1] / 2 / math.tan(math.radians(22))
 
@@ -30,6 +31,7 @@ class G1World(SimWorld):
     """The G1 in a compiled scene. `physics.step` is called `step_hz` times a second."""
 
     image_size_px: ClassVar[tuple[int, int]] = IMAGE_PX
+    strongest_push_n = 100.0
 
     def __init__(self, model: mujoco.MjModel, step_hz: float = CONTROL_HZ) -> None:
         self.physics = Physics(model, step_hz)

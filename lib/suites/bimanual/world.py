@@ -1,7 +1,7 @@
 """The two-arm world: ALOHA 2 at its table, with its sensors and its task's judge."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,13 @@ from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.gripper_state import OPEN, GripperState
 from lib.sim.arms.pair import SIDES
 from lib.sim.arms.world import ArmWorld
+from lib.sim.extras import Extra, Surface, add_extras
 from lib.sim.physics import Physics
+from lib.sim.tabletop.layout import Region
 from lib.suites.bimanual import robot
 from lib.suites.bimanual.control import ACTION_NAMES, POSE_NAMES, Arms
 from lib.suites.bimanual.judge import BimanualJudge
-from lib.suites.bimanual.scene import BimanualTask
+from lib.suites.bimanual.scene import BimanualTask, Scene
 
 POLICY_INPUTS = (
     *("joints", "gripper", "commanded_gripper", "end_effector", "commanded_pose", "objects"),
@@ -41,10 +43,13 @@ class BimanualWorld(ArmWorld):
 
     judge: BimanualJudge
 
-    def __init__(self, task: BimanualTask, seed: int) -> None:
+    def __init__(self, task: BimanualTask, seed: int, extras: Sequence[Extra] = ()) -> None:
         _, placing, furnishing = task.random_streams(seed, 3)
         scenario, spec = task.declaration(seed), robot.table_spec(furnishing)
+        added = add_extras(spec, extras)
         scenario.build(spec, placing)
+        if added and isinstance(scenario, Scene):  # after the layout, which must not change
+            scenario = replace(scenario, objects={**scenario.objects, **added})
         self.physics = Physics(spec.compile(), robot.CONTROL_HZ)
         self._servos = self.arms = Arms(self.physics.data)
         for side, arm in self.arms.items():
@@ -62,6 +67,9 @@ class BimanualWorld(ArmWorld):
 
     def shown_once(self) -> str:
         return self.judge.cue()
+
+    def free_surfaces(self) -> list[Surface]:
+        return [Surface(Region((-0.45, 0.45), (-0.36, 0.42)), gap_m=0.05)]
 
     def save(self) -> State:
         return {

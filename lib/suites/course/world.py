@@ -181,6 +181,10 @@ class CourseWorld(G1World):
             return self.camera_from(name, np.append(self.body.position_m[:2], 0))
         return self.as_moved("chase", _CHASE)
 
+    def task_places_m(self) -> list[np.ndarray]:
+        """Return the next points of the route, at the height of the hips."""
+        return [np.append(each, 0.7) for each in self.course.ahead_m(self.body.position_m, ROUTE_AHEAD_M)]
+
     def move(self, interface: str, command: Command) -> Motion:
         self._collision = (0.0, "")
         is_tracking = interface != JOINT_TARGETS.name

@@ -1,7 +1,7 @@
 """The dexterous world: two arms with hands at a table, with their sensors and their judge."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +13,17 @@ from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.gripper_state import OPEN, GripperState, read_gripper
 from lib.sim.arms.pair import SIDES
 from lib.sim.arms.world import ArmWorld
+from lib.sim.extras import Extra, Surface, add_extras
 from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.rig import set_grasp_physics
+from lib.sim.tabletop.layout import Region
 from lib.sim.tabletop.perception import perceive
 from lib.sim.tabletop.room import add_tabletop
 from lib.suites.dexterous import control, robot
 from lib.suites.dexterous.judge import DRIFT_M, FORCE_LIMIT_N, DexterousJudge, add_force_sensor
-from lib.suites.dexterous.scene import DexterousTask, Scene
+from lib.suites.dexterous.scene import DexterousTask, Lift, Scene
 
 POLICY_INPUTS = (
     *("joints", "keypoints", "gripper", "commanded_gripper", "end_effector", "commanded_pose", "objects"),
@@ -50,12 +52,15 @@ class DexterousWorld(ArmWorld):
 
     judge: DexterousJudge
 
-    def __init__(self, task: DexterousTask, seed: int, hands: robot.HandPair = robot.LEAP) -> None:
+    def __init__(
+        self, task: DexterousTask, seed: int, hands: robot.HandPair = robot.LEAP, extras: Sequence[Extra] = ()
+    ) -> None:
         assembly = robot.assembly_for(hands)
         _, furnishing = task.random_streams(seed, 2)
         self.scene, spec = task.declaration(seed), assembly.spec()
         add_tabletop(spec, furnishing)
         self.scene.build(spec)
+        objects = {**self.scene.objects, **add_extras(spec, extras)}
         for side in SIDES:
             add_force_sensor(spec, f"{side}/table_force", f"{side}/hand/{hands[side].palm}")
         step_s = 1 / task.control_hz
@@ -69,7 +74,7 @@ class DexterousWorld(ArmWorld):
             limb.command(np.append(limb.joints_rad, limb.fingers_rad))
         self.physics.refresh()
         self.physics.settle(_SETTLE_STEPS)
-        self.items = Items(model, data, self.scene.objects, {side: [f"{side}/link0"] for side in SIDES})
+        self.items = Items(model, data, objects, {side: [f"{side}/link0"] for side in SIDES})
         forces_n = [data.sensor(f"{side}/table_force").data for side in SIDES]
         self.judge = DexterousJudge(
             self.scene.subgoals,
@@ -92,6 +97,13 @@ class DexterousWorld(ArmWorld):
 
     def is_still(self) -> bool:
         return bool(np.abs(self.physics.data.actuator_velocity).max() < _STILL_RAD_S)
+
+    def task_places_m(self) -> list[np.ndarray]:
+        transfers = () if isinstance(self.scene.method, Lift) else self.scene.method
+        return [np.array(spot_m) for each in transfers if each.to is None for spot_m in each.spots_m]
+
+    def free_surfaces(self) -> list[Surface]:
+        return [Surface(Region((0.2, 0.9), (-0.58, 0.58)), gap_m=0.1)]  # a hand is wide
 
     def save(self) -> State:
         return {

@@ -174,6 +174,8 @@ class MujocoWorld(GymWorld, SimWorld):
         self.physics = Physics(inner.model, 1 / inner.dt, inner.data)
 
     def step(self, action: np.ndarray) -> None:
+        if self.physics.disturbance:  # the environment steps the model itself
+            self.physics.disturbance.act()
         super().step(action)
         self.physics.check()
 

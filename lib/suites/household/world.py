@@ -1,6 +1,6 @@
 """The G1 in a room. Everything that an operator is told is in the robot's heading frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from lib.core.interface import Command
 from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import Motion, ObjectState, Outcome, Sample, State
 from lib.sim import ik
+from lib.sim.extras import Extra, Surface
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
 from lib.sim.g1.hand_servo import Pose, command_frame
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
@@ -24,6 +25,7 @@ from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.rotations import from_yaw, length, tilt_rad, to_wxyz
 from lib.sim.snapshots import SceneReader
+from lib.sim.tabletop.layout import Footprint, Region
 from lib.suites.household.judge import HOLD_S, RULES, HouseholdJudge
 from lib.suites.household.pieces import Piece, only
 from lib.suites.household.room import build, ready_stance
@@ -33,6 +35,8 @@ CAMERAS = ("outside", HEAD_CAMERA, "left_wrist", "right_wrist")
 
 _POSE_AXES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _SAG_M = 0.05  # a free hand may hang this far from its target
+# What extra objects leave free: round the object and the target, and round all else.
+_HAND_ROOM_M, _EXTRA_GAP_M = 0.2, 0.015
 _VIEW_M, _AIM_M = (1.15, -0.65, 0.85), (0.3, 0, -0.04)  # of the outside camera, in the heading frame
 
 
@@ -48,9 +52,10 @@ class Truth:
 class HouseholdWorld(WholeBodyWorld):
     cameras = CAMERAS
 
-    def __init__(self, task: HouseholdTask, seed: int) -> None:
+    def __init__(self, task: HouseholdTask, seed: int, extras: Sequence[Extra] = ()) -> None:
         case = task.declaration(seed)
-        self.pieces = pieces = case.pieces
+        added = (Piece(each.name, "clutter", each.prop, each.centre_m, each.yaw_rad) for each in extras)
+        self.pieces = pieces = (*case.pieces, *added)
         thing, target = only(pieces, "object"), None if task.goal == "lift" else only(pieces, "target")
         spec = build(pieces, case.looks)
         aim_head_camera(spec, drop=1.05, fovy_deg=85)  # steep enough to see both hands and a low table's edge
@@ -107,6 +112,17 @@ class HouseholdWorld(WholeBodyWorld):
     def task_bodies(self) -> list[int]:
         named = [self.items[each.name].body for each in self.pieces if each.role in ("object", "target")]
         return [*named, *self.robot_roots()]
+
+    def free_surfaces(self) -> list[Surface]:
+        handled = [each for each in self.pieces if each.role in ("object", "target")]
+        taken = [Footprint((_HAND_ROOM_M, _HAND_ROOM_M), *each.centre_m[:2]) for each in handled]
+        surfaces = []
+        for table in (each for each in self.pieces if each.role == "support"):
+            (x_m, y_m, _), top_m = table.prop.half_size_m, (*table.centre_m[:2], table.top_m)
+            surfaces.append(
+                Surface(Region((-x_m, x_m), (-y_m, y_m)), _EXTRA_GAP_M, top_m, table.yaw_rad, taken)
+            )
+        return surfaces
 
     def move(self, interface: str, command: Command) -> Motion:
         grips = {name: command[name] for name in ("left_grip", "right_grip") if command.get(name) is not None}

@@ -81,6 +81,7 @@ class InHandWorld(SimWorld, PolicyWorld):
     """One episode's simulation of the hand and its object."""
 
     cameras, image_size_px = CAMERAS, IMAGE_PX
+    strongest_push_n = 1.5
 
     def __init__(self, task: InHandTask, seed: int) -> None:
         self._task = task
@@ -123,6 +124,9 @@ class InHandWorld(SimWorld, PolicyWorld):
                 for part, touch in read_contacts(self.physics.model, data).items()
             },
         }
+
+    def pushed_body(self) -> int:
+        return self.task_bodies()[0]  # the object, since the hand is fixed
 
     def move(self, interface: str, command: Command) -> Motion:
         if command["increments"] is None:

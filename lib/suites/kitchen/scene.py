@@ -1,7 +1,7 @@
 """Declare a kitchen task, and build its MuJoCo model from a seed."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import mujoco
@@ -10,6 +10,7 @@ import numpy as np
 from lib.core.declaration import FunctionTask, TaskDecorator, format_numbers
 from lib.core.errors import UsageError, choose
 from lib.sim import props
+from lib.sim.extras import Extra, Surface, add_extras
 from lib.sim.ik import Pose
 from lib.sim.objects import describe_object
 from lib.sim.props import Prop
@@ -28,6 +29,8 @@ _DISTRACTORS = ("sponge", "soap", "tea_box", "apple", "orange", "soda_can")
 _DISTRACTOR_COUNT = 2
 _DISTRACTOR_X_M = (0.05, 0.22)  # the back of a worktop, so that none stands between the robot and its work
 _GAP_M = 0.08
+_EXTRA_REGION = Region((-0.05, 0.25), (-1.5, 1.5))
+_EXTRA_GAP_M = 0.02  # between an extra object and a wall or an appliance
 _FLAT_M = 0.02  # a thing is on a container whose rim is lower than this, and otherwise in it
 
 
@@ -98,6 +101,11 @@ class Setup:
         return list(dict.fromkeys(starts + [goal.place for goal in self.goals if not isinstance(goal, Set)]))
 
     @property
+    def worktops(self) -> list[str]:
+        """The worktops on which distractors stand: those that the task uses, or else the main one."""
+        return [name for name in _WORKTOPS if name in self.place_names] or ["worktop"]
+
+    @property
     def mechanism_names(self) -> list[str]:
         """The mechanisms that start open or that a goal names."""
         set_ones = [goal.mechanism for goal in self.goals if isinstance(goal, Set)]
@@ -151,7 +159,7 @@ class _ObjectPlacer:
                 self._taken.setdefault(goal.place, []).append(Footprint((0.06, 0.06), *goal.offset_m))
         if APPLIANCES.keys() & in_use:
             self._taken.setdefault("worktop", []).append(Footprint((0.3, 0.3), 0, 0.3 * setup.appliance_side))
-        worktops = [name for name in _WORKTOPS if name in setup.place_names] or ["worktop"]
+        worktops = setup.worktops
         own = {prop.name for prop in self.objects.values()}
         spare = [props.DISTRACTORS[kind](rng) for kind in rng.permutation(_DISTRACTORS).tolist()]
         for prop in [prop for prop in spare if prop.name not in own][:_DISTRACTOR_COUNT]:
@@ -160,6 +168,21 @@ class _ObjectPlacer:
             region = Region(_DISTRACTOR_X_M, (-half_y_m, half_y_m))
             if spot := find_room(prop.half_size_m[:2], region, _GAP_M, rng, self._taken.get(worktop, [])):
                 self._stand(f"distractor/{prop.name}", prop, worktop, spot, fixed=False)
+
+    def free_surface(self, worktop: str) -> Surface:
+        """Return the back of the whole counter that a worktop is part of, for extra objects."""
+        site, kept_free = _site_pose(self._spec, worktop), []
+        yaw_rad = math.atan2(site.rotation[1, 0], site.rotation[0, 0])
+        for spot in self._taken.get(worktop, ()):
+            x_m, y_m, _ = site.position_m + site.rotation @ (spot.x_m, spot.y_m, 0)
+            half_x_m, half_y_m = np.add(spot.half_size_m, _GAP_M / 2)
+            kept_free.append(Footprint((half_x_m, half_y_m), x_m, y_m, yaw_rad + spot.yaw_rad))
+        return Surface(_EXTRA_REGION, _EXTRA_GAP_M, tuple(site.position_m), yaw_rad, kept_free)
+
+    def add_extras(self, extras: Sequence[Extra]) -> None:
+        self.objects |= add_extras(self._spec, extras)
+        for geom in (geom for extra in extras for geom in self._spec.body(extra.name).geoms if geom.contype):
+            geom.conaffinity = 1 | FLOOR_CONTYPE
 
     def _stand(self, name: str, prop: Prop, place: str, spot: Footprint, fixed: bool) -> None:
         site = _site_pose(self._spec, place)
@@ -182,7 +205,9 @@ class _ObjectPlacer:
         self._taken.setdefault(place, []).append(spot)
 
 
-def build(task: KitchenTask, seed: int, add_robot: Callable[[mujoco.MjSpec], object]) -> Case:
+def build(
+    task: KitchenTask, seed: int, add_robot: Callable[[mujoco.MjSpec], object], extras: Sequence[Extra] = ()
+) -> Case:
     """Build the kitchen of a task and a seed. `add_robot` adds a tree of bodies at the origin."""
     _, planning, placing, distracting, finishing, starting = task.random_streams(seed, 6)
     setup = task.declaration(seed)
@@ -208,6 +233,7 @@ def build(task: KitchenTask, seed: int, add_robot: Callable[[mujoco.MjSpec], obj
         )
     _check("place", setup.place_names, inventory.places)
     placer.add_distractors(setup, in_use, distracting)
+    placer.add_extras(extras)
     start = _start(floor, _first_work_m(spec, setup), starting)
 
     set_grasp_physics(spec, TIMESTEP_S)
@@ -221,6 +247,7 @@ def build(task: KitchenTask, seed: int, add_robot: Callable[[mujoco.MjSpec], obj
         mechanisms=inventory.mechanisms,
         places={name: inventory.places[name] for name in setup.place_names},
         objects=placer.objects,
+        free_surfaces=[placer.free_surface(name) for name in setup.worktops],
         indicators=tuple(inventory.indicators),
     )
 

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from lib.sim.arms.gripper_state import GripperState
+from lib.sim.extras import Surface
 from lib.sim.goals import Goal
 from lib.sim.ik import Pose
 from lib.sim.objects import Item, Items
@@ -32,6 +33,7 @@ class Case:
     mechanisms: dict[str, Mechanism]  # those that can move
     places: dict[str, Place]  # those that the task names
     objects: dict[str, Prop]  # the task's, then the distractors
+    free_surfaces: list[Surface]
     indicators: tuple[Indicator, ...]
 
 

@@ -1,7 +1,7 @@
 """The kitchen world: the mobile Panda, with its sensors, its controller and its task's judge."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion
 from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import DONE, Motion, Outcome, Path, PolicyWorld, Sample, State
+from lib.sim.extras import Extra, Surface
 from lib.sim.interfaces import DECIMALS, rounded
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_yaw, length, to_wxyz
@@ -47,8 +48,8 @@ class KitchenWorld(SimWorld, PolicyWorld):
     cameras, moving_cameras, image_size_px = robot.CAMERAS, ("wrist",), robot.IMAGE_PX
     camera_prefix = robot.PREFIX
 
-    def __init__(self, task: KitchenTask, seed: int) -> None:
-        case = build(task, seed, robot.add_robot)
+    def __init__(self, task: KitchenTask, seed: int, extras: Sequence[Extra] = ()) -> None:
+        case = build(task, seed, robot.add_robot, extras)
         model = case.model
         self.physics = Physics(model, TICKS * robot.CONTROL_HZ)
         self.controller = Controller(model, self.physics.data)
@@ -98,6 +99,13 @@ class KitchenWorld(SimWorld, PolicyWorld):
 
     def task_places_m(self) -> list[np.ndarray]:
         return [self.scene.site(name).position_m for name in (*self.scene.mechanisms, *self.scene.places)]
+
+    def target_bodies(self) -> list[int]:
+        kinds = {goal.names[0] for goal in self.scene.goals}
+        return [item.body for item in self.scene.items.movable if item.prop.name in kinds]
+
+    def free_surfaces(self) -> list[Surface]:
+        return self.scene.case.free_surfaces
 
     def move(self, interface: str, command: Command) -> Motion:
         return self.follow(commands.plan(self.controller, command))

@@ -112,6 +112,9 @@ class MetaWorld(MujocoWorld, PolicyWorld):
     def task_places_m(self) -> list[np.ndarray]:
         return list(self._objects()["position_m"])
 
+    def pushed_body(self) -> int:
+        return int(self.physics.model.body("hand").id)
+
     def move(self, interface: str, command: Command) -> Motion:
         return self.follow(self.hand.plan_move(command))
 

@@ -1,6 +1,6 @@
 """Declare a `single_arm` task, and build the MuJoCo model of one of its cases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import mujoco
@@ -9,6 +9,7 @@ import numpy as np
 from lib.core.declaration import FunctionTask, TaskDecorator, format_numbers
 from lib.core.errors import UsageError
 from lib.sim import props
+from lib.sim.extras import Extra, add_extras
 from lib.sim.goals import ObjectGoal
 from lib.sim.goals.placement import check_goals
 from lib.sim.objects import describe_object
@@ -90,7 +91,7 @@ class Case:
     model: mujoco.MjModel
 
 
-def build(task: TabletopTask, seed: int, robot: ArmRobot) -> Case:
+def build(task: TabletopTask, seed: int, robot: ArmRobot, extras: Sequence[Extra] = ()) -> Case:
     """Lay out the case that a seed draws, and compile it with a robot. Any robot gets the same layout."""
     _, placing, distracting, dressing, furnishing = task.random_streams(seed, 5)
     scene = task.declaration(seed)
@@ -118,6 +119,7 @@ def build(task: TabletopTask, seed: int, robot: ArmRobot) -> Case:
             foot_m = turntable.object_start_m(place)
         prop = objects[name]
         stand(spec, name, prop, foot_m, place.yaw_rad, name in scene.lying, fixed=prop.cavity is not None)
+    objects |= add_extras(spec, extras)
     set_grasp_physics(spec, TIMESTEP_S)
     return Case(scene, objects, motors, spec.compile())
 

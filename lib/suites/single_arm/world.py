@@ -1,6 +1,6 @@
 """The world of the `single_arm` suite: one arm at a table, its objects and their judge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,14 @@ from lib.core.world import ObjectState, Path, Sample, State
 from lib.sim.arms.arm import Arm, arm_sensors
 from lib.sim.arms.gripper_state import GripperState, read_gripper
 from lib.sim.arms.world import ArmWorld
+from lib.sim.extras import Extra, Surface
 from lib.sim.goals import ObjectGoal
 from lib.sim.object_state import by_label, item_states
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
 from lib.sim.props import Prop
 from lib.sim.tabletop.judge import TabletopJudge
+from lib.sim.tabletop.layout import Region
 from lib.sim.tabletop.perception import perceive
 from lib.suites.single_arm.arms import PANDA
 from lib.suites.single_arm.robot import CAMERAS, CONTROL_HZ, IMAGE_PX, ArmRobot
@@ -43,8 +45,10 @@ class SingleArmWorld(ArmWorld):
 
     judge: TabletopJudge
 
-    def __init__(self, task: TabletopTask, seed: int, robot: ArmRobot = PANDA) -> None:
-        case = build(task, seed, robot)
+    def __init__(
+        self, task: TabletopTask, seed: int, robot: ArmRobot = PANDA, extras: Sequence[Extra] = ()
+    ) -> None:
+        case = build(task, seed, robot, extras)
         self._start(robot, case.model, case.objects, case.motors)
         self.judge = TabletopJudge(case.scene.goals, self._items, CONTROL_HZ)
         self.instruction, self.completion_rules = case.scene.instruction, self.judge.rules
@@ -67,6 +71,9 @@ class SingleArmWorld(ArmWorld):
 
     def object_state(self) -> ObjectState:
         return by_label(item_states(self._items))
+
+    def free_surfaces(self) -> list[Surface]:
+        return [Surface(Region((0.25, 0.85), (-0.5, 0.5)))]
 
     def save(self) -> State:
         return {"physics": self.physics.save(), **self.judge.save()}

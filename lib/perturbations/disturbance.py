@@ -1,0 +1,259 @@
+"""The `disturbance` axis: once in an episode, the target is nudged, the grip slips or the robot is pushed.
+
+Each acts through forces, and begins when the simulation's own state says so. All that it remembers is saved
+with the world, so that a replay, an undo and a fork meet the same disturbance.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from lib.core.perturbation import Axis
+from lib.core.world import State, World
+from lib.perturbations.scene import distance_to_hit_m, radius_m, simulated, task_centre_m
+from lib.sim.rotations import UP, at_most, from_yaw, length
+from lib.sim.world import SimWorld
+
+# By level:
+NUDGE_M = (0.02, 0.05, 0.09)  # how far the target is pushed, if there is room
+SLIP_M = (0.008, 0.03, 0.08)  # how far it slides through the fingers, unless it falls out sooner
+SLIP_FROM_HEIGHT_M = (0.04, 0.04, 0.09)  # how high it has been lifted by then
+PUSH_SHARE = (0.3, 0.6, 1.0)  # of the world's `strongest_push_n`
+
+_EARLIEST_S = 0.5
+_NOT_YET = -1.0
+
+
+class Disturbance(ABC):
+    """One disturbance of one world. `Physics` calls `act` before every timestep."""
+
+    kind: ClassVar[str]
+    longest_s: ClassVar[float]
+
+    def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
+        self.world, self.level = world, level
+        self.model, self.data = world.physics.model, world.physics.data
+        self.heading_rad = rng.uniform(0, math.tau)
+        self.is_robot = np.isin(self.model.body_rootid, world.robot_roots())  # by body
+        # When it began and ended in s, the body that it acts on, and six numbers for a subclass.
+        self.memory = np.array([_NOT_YET, _NOT_YET, 0, *np.zeros(6)])
+
+    @property
+    def body(self) -> int:
+        return int(self.memory[2])
+
+    @property
+    def is_acting(self) -> bool:
+        return bool(self.memory[0] != _NOT_YET and self.memory[1] == _NOT_YET)
+
+    @abstractmethod
+    def begin(self) -> int | None:
+        """Return the body to act on, if it is time to begin."""
+
+    @abstractmethod
+    def push(self, elapsed_s: float) -> bool:
+        """Set the force on the body for the next timestep, and return whether the disturbance goes on."""
+
+    def set_model(self) -> None:
+        """Make the model agree with `memory`, if this disturbance changes the model."""
+        return
+
+    def act(self) -> None:
+        """Begin, continue or end the disturbance."""
+        now_s = self.data.time
+        if self.memory[0] == _NOT_YET and now_s >= _EARLIEST_S and (body := self.begin()) is not None:
+            self.memory[[0, 2]] = now_s, body
+            self.set_model()
+        if self.is_acting:
+            elapsed_s = now_s - self.memory[0]
+            if elapsed_s >= self.longest_s or not self.push(elapsed_s):
+                self.memory[1], self.data.xfrc_applied[self.body] = now_s, 0
+                self.set_model()
+
+    def acted_on(self, within_s: float) -> str:
+        """Return the name of what was disturbed in the last `within_s` seconds, or ""."""
+        if not self.is_acting and (self.memory[1] == _NOT_YET or self.data.time - self.memory[1] > within_s):
+            return ""
+        return "robot" if self.is_robot[self.body] else str(self.model.body(self.body).name)
+
+    def touching(self, body: int) -> np.ndarray:
+        """Return the bodies that touch this one."""
+        geoms = self.data.contact.geom
+        pairs = self.model.body_weldid[self.model.geom_bodyid[geoms[(geoms >= 0).all(axis=1)]]]
+        return np.asarray(pairs[:, ::-1][pairs == body])
+
+
+class Push(Disturbance):
+    """A level shove on the robot, at a moment that is drawn with the case."""
+
+    kind, longest_s = "push", 0.2
+
+    def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
+        super().__init__(world, level, rng)
+        self._due_s = rng.uniform(_EARLIEST_S, 3 * _EARLIEST_S)
+
+    def begin(self) -> int | None:
+        return self.world.pushed_body() if self.data.time >= self._due_s else None
+
+    def push(self, elapsed_s: float) -> bool:
+        force_n = PUSH_SHARE[self.level - 1] * self.world.strongest_push_n
+        self.data.xfrc_applied[self.body, :3] = force_n * from_yaw(self.heading_rad)[:, 0]
+        return True
+
+
+class Nudge(Disturbance):
+    """The first target that the robot comes near is slid aside, as if by a person's hand."""
+
+    kind, longest_s = "nudge", 0.45
+
+    _NEAR_M = 0.09  # between the target's centre and that of any solid of the robot
+    _SLIDE_S = 0.35
+    _STIFFNESS_RAD_S = 45  # of the spring that drags the target along its path
+    _MOST_FRICTION_M_S2 = 25  # the push is no stronger than this, so that a blocked target stays put
+    _DIRECTIONS = 12
+
+    def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
+        super().__init__(world, level, rng)
+        model = self.model
+        self._targets, self._centre_m = world.target_bodies(), task_centre_m(world)
+        is_solid = (model.geom_contype | model.geom_conaffinity) > 0
+        self._robot_geoms = np.flatnonzero(is_solid & self.is_robot[model.geom_bodyid])
+        self._start_m, self._shift_m = self.memory[3:6], self.memory[6:9]
+
+    def begin(self) -> int | None:
+        data = self.data
+        offsets_m = data.geom_xpos[self._robot_geoms] - data.xipos[self._targets, None]
+        distances_m = np.sqrt((offsets_m**2).sum(axis=2).min(axis=1))
+        body = self._targets[distances_m.argmin()]
+        if distances_m.min() > self._NEAR_M and not self.is_robot[self.touching(body)].any():
+            return None
+        self._start_m[:], self._shift_m[:] = data.xipos[body], self._choose_shift_m(body)
+        return body
+
+    def push(self, elapsed_s: float) -> bool:
+        model, data, body = self.model, self.data, self.body
+        # The path starts and ends at rest, as half a cosine does.
+        rate, phase = math.pi / self._SLIDE_S, math.pi * min(elapsed_s / self._SLIDE_S, 1)
+        lag_m = self._start_m + self._shift_m * (1 - math.cos(phase)) / 2 - data.xipos[body]
+        lag_m_s = self._shift_m * rate * math.sin(phase) / 2 - data.qvel[model.body_dofadr[body] :][:3]
+        inertia_m_s2 = self._shift_m * rate**2 * math.cos(phase) / 2 * (phase < math.pi)
+        spring_m_s2 = self._STIFFNESS_RAD_S**2 * lag_m + self._STIFFNESS_RAD_S * lag_m_s
+        friction_m_s2 = at_most(spring_m_s2 * (1 - UP), self._MOST_FRICTION_M_S2)
+        # What overcomes friction is applied at the foot, where friction acts, so that the target stays up.
+        torque = np.cross(-UP * self._height_m(body), friction_m_s2)
+        data.xfrc_applied[body] = model.body_mass[body] * np.append(inertia_m_s2 + friction_m_s2, torque)
+        return True
+
+    def _height_m(self, body: int) -> float:
+        """Return how far a body's centre of mass is above its lowest contact, or 0 if it has none."""
+        contact = self.data.contact
+        heights_m = contact.pos[(self.model.geom_bodyid[contact.geom] == body).any(axis=1), 2]
+        centre_m = self.data.xipos[body, 2]
+        return float(centre_m - heights_m.min(initial=centre_m))
+
+    def _choose_shift_m(self, body: int) -> np.ndarray:
+        """Return a level shift that meets nothing, ends on the same surface and stays near the task.
+
+        The levels of a case share its direction. Where there is not enough room, the shift is shorter.
+        """
+        position_m, half_width_m = self.data.xipos[body], 0.8 * radius_m(self.world, body)
+        headings_rad = self.heading_rad + np.linspace(0, math.tau, self._DIRECTIONS, endpoint=False)
+        directions = [from_yaw(each)[:, 0] for each in headings_rad]
+        directions.sort(key=lambda each: each @ (self._centre_m - position_m) < 0)
+        rooms_m = [self._room_m(body, half_width_m, each) for each in directions]
+        best = int(np.argmax(rooms_m))
+        return np.asarray(directions[best] * min(rooms_m[best], NUDGE_M[self.level - 1]))
+
+    def _room_m(self, body: int, half_width_m: float, direction: np.ndarray) -> float:
+        """Return how far a body can slide in a direction, up to the last level's distance."""
+        position_m, aside = self.data.xipos[body], np.cross(UP, direction)
+        low_m = position_m - UP * 0.8 * self._height_m(body)
+        starts_m = [each + side * half_width_m * aside for each in (position_m, low_m) for side in (-1, 0, 1)]
+        free_m = min(distance_to_hit_m(self.world, each, direction, body) for each in starts_m)
+        floor_m = distance_to_hit_m(self.world, position_m, -UP, body)
+        room_m = 0.0
+        for step_m in np.arange(0.01, NUDGE_M[-1] + 0.005, 0.01):
+            ahead_m = step_m + half_width_m
+            below_m = distance_to_hit_m(self.world, position_m + ahead_m * direction, -UP, body)
+            if ahead_m + 0.02 > free_m or not math.isclose(below_m, floor_m, abs_tol=0.004):
+                break
+            room_m = float(step_m)
+        return room_m
+
+
+class Slip(Disturbance):
+    """The first target that the robot lifts loses its friction for a moment, and so slides in the grip."""
+
+    kind, longest_s = "slip", 0.4
+
+    _LATEST_S = 1.0  # it slips at any height once it has been held clear for this long
+    _SLIPPERY = 1e-3
+
+    def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
+        super().__init__(world, level, rng)
+        self._targets = world.target_bodies()
+        self._starts_m = self.data.xipos[self._targets, 2]
+        self._friction, self._priority = self.model.geom_friction.copy(), self.model.geom_priority.copy()
+
+    def begin(self) -> int | None:
+        lifts_m = self.data.xipos[self._targets, 2] - self._starts_m
+        for index in np.flatnonzero(lifts_m > 0.01):
+            body = self._targets[index]
+            if len(holders := self.touching(body)) and self.is_robot[holders].all():
+                clear_since_s = self.memory[3] = self.memory[3] or self.data.time
+                is_late = self.data.time - clear_since_s > self._LATEST_S
+                if lifts_m[index] >= SLIP_FROM_HEIGHT_M[self.level - 1] or is_late:
+                    self.memory[4] = holders[0]
+                    self.memory[6:9] = self._offset_m(body)
+                    return body
+        return None
+
+    def push(self, elapsed_s: float) -> bool:
+        slid_m = length(self._offset_m(self.body) - self.memory[6:9])
+        return bool(slid_m < SLIP_M[self.level - 1] and self.is_robot[self.touching(self.body)].all())
+
+    def set_model(self) -> None:
+        model = self.model
+        model.geom_friction[:], model.geom_priority[:] = self._friction, self._priority
+        if self.is_acting:  # a contact takes the friction of its geom of higher priority
+            geoms = model.geom_bodyid == self.body
+            model.geom_friction[geoms] *= self._SLIPPERY
+            model.geom_priority[geoms] = self._priority.max() + 1
+        self.world.physics.refresh()
+
+    def _offset_m(self, body: int) -> np.ndarray:
+        return np.asarray(self.data.xipos[body] - self.data.xipos[int(self.memory[4])])
+
+
+def disturb(world: World, level: int, rng: np.random.Generator) -> None:
+    """Arrange one disturbance: a nudge or a slip if the task has a loose target, and otherwise a push."""
+    world = simulated(world)
+    kinds = (Nudge, Slip) if world.target_bodies() else (Push,)
+    install(world, kinds[rng.integers(len(kinds))](world, level, rng))
+
+
+def install(world: SimWorld, disturbance: Disturbance) -> None:
+    """Let a disturbance act on a world, be saved and restored with it, and fill two columns of its row."""
+    save, restore, final_measures = world.save, world.restore, world.final_measures
+
+    def save_both() -> State:
+        return save() | {"disturbance": disturbance.memory.copy()}
+
+    def restore_both(state: State) -> None:
+        disturbance.memory[:] = state["disturbance"]
+        disturbance.set_model()
+        restore(state)
+
+    def with_disturbance() -> Mapping[str, float | str]:
+        began_s = float(disturbance.memory[0])
+        began_s = math.nan if began_s == _NOT_YET else round(began_s, 3)
+        return {**final_measures(), "disturbance": disturbance.kind, "disturbed_at_s": began_s}
+
+    world.physics.disturbance = disturbance
+    vars(world).update(save=save_both, restore=restore_both, final_measures=with_disturbance)
+
+
+AXIS = Axis(name="disturbance", change=disturb)
