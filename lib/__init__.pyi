@@ -32,6 +32,7 @@ from .study.check import check as check
 from .study.config import RunConfig as RunConfig
 from .study.estimate import estimate as estimate
 from .study.estimate import spent_usd as spent_usd
+from .study.fork import fork as fork
 from .study.freezing import freeze as freeze
 from .study.freezing import retention as retention
 from .study.freezing import transfer as transfer
@@ -44,6 +45,7 @@ from .study.reflection import dossier as dossier
 from .study.reflection import reflect as reflect
 from .study.renderer import scenes as scenes
 from .study.run import run as run
+from .study.run import sweep as sweep
 from .study.schedules import develop as develop
 from .suites import add_robot as add_robot
 from .suites import add_suite as add_suite

@@ -72,6 +72,7 @@ class ModelOperator:
     ) -> None:
         self._endpoint, self._journal, self._ledger, self._checkpoint = endpoint, journal, ledger, checkpoint
         self._retries = retries
+        self._parent_tokens = parent.tokens if (parent := journal.plan().parent) else 0
         self._connection = Connection(endpoint)
         self._pacer = pacer_for(endpoint.server.url, endpoint.model)
         self._probe = ServerProbe(ledger.folder)
@@ -94,7 +95,7 @@ class ModelOperator:
         finally:
             self._probe.end_turn()
         used = self.tally.row()
-        return replace(call, tokens=used["input_tokens"] + used["output_tokens"])
+        return replace(call, tokens=self._parent_tokens + used["input_tokens"] + used["output_tokens"])
 
     def _get_answer(self, packet: Packet) -> Call:
         conversation, attempts = self._conversation, Counter[Reaction]()

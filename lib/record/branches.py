@@ -1,20 +1,25 @@
-"""Undo and branching: two ways to return to an earlier decision without changing what was recorded."""
+"""Undo, branches and forks: ways to return to an earlier decision without changing what was recorded."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from filelock import FileLock
 
 from lib.core.errors import UsageError
 from lib.record.events import (
     BranchPoint,
+    CallEvent,
     EndEvent,
     Event,
     MeterEvent,
     PermanentEvent,
     PlanEvent,
+    ProposalEvent,
+    ReplyEvent,
+    RequestEvent,
     Row,
     RowEvent,
     UndoEvent,
@@ -30,6 +35,7 @@ NOT_INHERITED = PermanentEvent | PlanEvent | UndoneEvent | MeterEvent | RowEvent
 MODEL_COLUMNS = (
     *("operator_version", "model", "server", "api", "effort", "service_tier", "context", "request_options"),
 )
+_POLICY_COLUMNS = ("policy", "policy_version", "policy_digest")
 
 
 def first_own_decision(plan: PlanEvent) -> int:
@@ -53,25 +59,62 @@ def undo_event(events: Sequence[Event]) -> UndoEvent | None:
     return None
 
 
+def events_before(parent: Journal, decision: int) -> list[Event]:
+    """Return an episode's events up to the start of a decision. Raise UsageError if it has no such one."""
+    events = list(parent.events())
+    starts = {each.decision: each.before for each in timeline_entries(events) if each.decision is not None}
+    if decision not in starts:
+        known = f"its decisions are 0 to {max(starts)}" if starts else "it has none"
+        raise UsageError(f"{parent.name} has no decision {decision}: {known}.")
+    return events[: starts[decision]]
+
+
+def copy_until(
+    parent: Journal,
+    decision: int,
+    identity: Row,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    with_requests: bool = False,
+) -> Journal:
+    """Create the journal that `identity` names, as a copy of `parent` up to the start of `decision`.
+
+    Args:
+        parent: The episode to copy. It is not changed.
+        decision: The first decision that is not copied.
+        identity: The copy's columns, with the name of its branch.
+        settings: Entries of run.json that differ for the copy.
+        with_requests: Whether to copy the conversation too, at no cost, for the same model to go on with.
+    """
+    events, plan = events_before(parent, decision), parent.plan()
+    settings = plan.settings | dict(settings or {})
+    if any(identity.get(name, "") != plan.identity.get(name, "") for name in _POLICY_COLUMNS):
+        while isinstance(events[-1], ProposalEvent) and events[-1].moved is None:
+            events.pop()  # the decision is to be about the new policy's proposal
+    copied: list[Event] = []
+    for event in events:
+        if with_requests and isinstance(event, RequestEvent):
+            copied.append(replace(event, reserved_usd=0.0, copied=True))
+        elif with_requests and isinstance(event, ReplyEvent):
+            copied.append(replace(event, usd=0.0, copied=True))
+        elif not isinstance(event, NOT_INHERITED):
+            copied.append(event)
+    tokens = max((event.tokens for event in copied if isinstance(event, CallEvent)), default=0)
+    point = BranchPoint(parent.name, decision, tokens)
+    plan = replace(plan, id=uuid.uuid4().hex, identity=identity, parent=point, settings=settings)
+    journal = RunFolder(parent.folder).journal_of(identity)
+    write_atomically(journal.path, b"".join(event.as_line() for event in [plan, *copied]))
+    return journal
+
+
 def branch(parent: Journal, decision: int) -> Journal:
     """Create a journal for a person to continue, as a copy of `parent` up to the start of `decision`."""
-    events = list(parent.events())
-    entry = next((each for each in timeline_entries(events) if each.decision == decision), None)
-    if entry is None:
-        raise UsageError(f"{parent.name} has no decision {decision}.")
-    inherited = [event for event in events[: entry.turns[0].before] if not isinstance(event, NOT_INHERITED)]
     identity: Row = parent.plan().identity | dict.fromkeys(MODEL_COLUMNS, "")
     identity |= {"operator": HUMAN, "comparable": False}
     folder = RunFolder(parent.folder)
     folder.working.mkdir(exist_ok=True)
     with FileLock(folder.working / "branches.lock"):
-        for number in count(1):
-            identity["branch"] = f"b{number}"
-            journal = folder.journal_of(identity)
-            if not journal.path.exists():
-                break
-        plan = replace(
-            parent.plan(), id=uuid.uuid4().hex, identity=identity, parent=BranchPoint(parent.name, decision)
+        identities = (identity | {"branch": f"b{number}"} for number in count(1))
+        return copy_until(
+            parent, decision, next(each for each in identities if not folder.journal_of(each).path.exists())
         )
-        write_atomically(journal.path, b"".join(event.as_line() for event in [plan, *inherited]))
-    return journal

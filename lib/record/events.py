@@ -110,6 +110,7 @@ class BranchPoint:
 
     episode: str
     decision: int
+    tokens: int = 0  # that the episode had used by then, under max_tokens
 
 
 @dataclass(kw_only=True)
@@ -120,6 +121,7 @@ class PlanEvent(Event, kind="plan"):
     identity: Row  # the columns that say which episode this is
     control_hz: float
     parent: BranchPoint | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # a fork's own, in place of those in run.json
 
 
 @dataclass(kw_only=True)
@@ -205,6 +207,7 @@ class RequestEvent(Event, kind="request"):
     options: dict[str, Any]  # those that changed; None for one that is no longer sent
     keep: int  # how many of the last request's items come first
     add: list[dict[str, Any]]
+    copied: bool = False  # into a fork from its parent, which paid for it
 
 
 @dataclass(kw_only=True)
@@ -222,6 +225,7 @@ class ReplyEvent(Event, kind="reply"):
     request_id: str | None = None
     refused: str | None = None  # an optional feature, such as streaming, that the server refused
     other_model: str | None = None  # the model that answered, if it is not the one that was asked for
+    copied: bool = False  # as in RequestEvent
     # These are kept as the server sent them, whatever their shape.
     id: Any = None
     model: Any = None

@@ -37,6 +37,20 @@ class RunFolder:
         """Return whether this folder holds a sweep, whose cells are run folders."""
         return (self.path / SWEEP_FILE).exists()
 
+    def mark_as_sweep(self, max_usd: float) -> None:
+        """Write sweep.json, with the sweep's cap. Each cell's run.json has all other settings."""
+        content = {"format": FORMAT_VERSION, "max_usd": max_usd}
+        write_atomically(self.path / SWEEP_FILE, json.dumps(content, indent=1).encode())
+
+    def recorded_max_usd(self) -> float | None:
+        """Return the cap that this run, or its sweep, was last given, or None if it has recorded none."""
+        root = sweep_of(self.path)
+        settings = (
+            json.loads((root / SWEEP_FILE).read_bytes()) if root else self.manifest().get("requests", {})
+        )
+        max_usd: float | None = settings.get("max_usd")
+        return max_usd
+
     def manifest(self) -> dict[str, Any]:
         """Read run.json, upgraded to the current format. Raise UsageError if it is missing or damaged."""
         if not self._manifest.is_file():

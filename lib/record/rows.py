@@ -80,10 +80,10 @@ class RowBuilder:
                 self.identity["comparable"] = False
             case RequestEvent():
                 self._asked_model = event.options.get("model") or self._asked_model
-                self._counts["requests"] += 1
+                self._counts["requests"] += not event.copied
                 self._unanswered_usd += self._open_usd
                 self._open_usd = event.reserved_usd
-            case ReplyEvent():
+            case ReplyEvent(copied=False):
                 self._count_reply(event)
         if isinstance(event, WorldEvent) and event.progress:
             self._policy_instruction = event.progress.instruction

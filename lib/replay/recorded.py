@@ -43,12 +43,18 @@ def find_journal(
     return first
 
 
+def recorded_settings(journal: Journal) -> dict[str, Any]:
+    """Return the content of run.json as it applies to one episode. A fork has some settings of its own."""
+    manifest = RunFolder(journal.folder).manifest()
+    return manifest | {"max_decisions": manifest["configuration"]["max_decisions"]} | journal.plan().settings
+
+
 def recorded_setup(journal: Journal) -> Setup:
     """Rebuild the settings that an episode was run with. Raise TaskChanged if its task is now different."""
-    manifest = RunFolder(journal.folder).manifest()
+    manifest = recorded_settings(journal)
     if manifest.get("served"):
         raise UsageError(f"{journal.name} ran in a benchmark's own simulator, so it cannot be replayed here.")
-    configuration, identity = manifest["configuration"], journal.plan().identity
+    identity = journal.plan().identity
     suite = recorded_suite(identity)
     if identity["task"] not in suite.tasks:
         raise UsageError(
@@ -67,7 +73,7 @@ def recorded_setup(journal: Journal) -> Setup:
         policy=PolicySpec(**spec | {"inputs": tuple(spec["inputs"])}) if spec else None,
         prompt=manifest["prompt"],
         guidance=manifest["guidance"]["text"] if identity.get("guidance") else "",
-        decision_limit=configuration["max_decisions"],
+        decision_limit=manifest["max_decisions"],
         token_limit=int(identity.get("max_tokens") or 0) or None,
         gate=read_gate(identity["gate"], suite),
         latency=read_latency(identity["latency"] or None),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -48,7 +48,7 @@ OPERATOR_COLUMNS = (
 NEWER_COLUMNS = {"robot": "", "robot_version": "", "operator_version": "", "moves": "single"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Design:
     """A validated study: its tasks, seeds and conditions, and the operator and policy that will run them."""
 
@@ -63,12 +63,23 @@ class Design:
     endpoint: Endpoint | None
     max_usd: float
     guidance: Guidance | None
-    _task_ids: dict[str, str] = field(default_factory=dict, init=False)
+    built: dict[object, Any] = field(default_factory=dict)  # what `once` keeps; a sweep's cells share it
 
     @property
     def suite(self) -> Suite:
         """The suite that the study runs on."""
         return self.template.suite
+
+    @property
+    def episode_count(self) -> int:
+        return len(self.tasks) * len(self.seeds) * len(self.conditions) * self.given["repeats"]
+
+    def once[T](self, key: object, build: Callable[[], T]) -> T:
+        """Return what `build` returns, which is slow, calling it only the first time for this key."""
+        if key not in self.built:
+            self.built[key] = build()
+        result: T = self.built[key]
+        return result
 
     def cases(self) -> list[list[Setup]]:
         """Return the episodes' settings, grouped by task, seed and repeat.
@@ -93,9 +104,9 @@ class Design:
 
     def task_id(self, task: Task) -> str:
         """Return the hash that identifies a task. It is computed once for each task."""
-        if task.name not in self._task_ids:
-            self._task_ids[task.name] = task_id(self.suite, task, rebuild=True)
-        return self._task_ids[task.name]
+        return self.once(
+            ("task_id", self.suite.name, task.name), lambda: task_id(self.suite, task, rebuild=True)
+        )
 
     @cached_property
     def operator_version(self) -> str:

@@ -1,18 +1,22 @@
 """What a study will cost, in dollars and hours, before anything is sent."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Unpack
 
 from lib.astra.endpoint import OPENAI
 from lib.astra.ledger import Ledger
+from lib.record.events import Row
 from lib.record.folder import RunFolder, run_folders
 from lib.record.rows import committed_usd, read_row
-from lib.study.config import RunConfig, shows_keywords
+from lib.study.cells import Vary, read_sweep
+from lib.study.config import RunConfig, read_config, shows_keywords
 from lib.study.design import Design, read_design
-from lib.study.forecast import Forecast, Forecaster
-from lib.study.planning import in_flight
+from lib.study.forecast import Forecast
+from lib.study.planning import Case, Study
 
 ENTRY_TOKENS_A_MINUTE = 1_000_000
 
@@ -65,23 +69,31 @@ class Estimate:
 
 
 @shows_keywords
-def estimate(**keywords: Unpack[RunConfig]) -> Estimate:
+def estimate(vary: Vary | None = None, **keywords: Unpack[RunConfig]) -> Estimate:
     """Estimate what `lib.run` would cost with these keywords and operator="model". It needs no key.
+
+    Args:
+        vary: As for `lib.sweep`, to estimate that sweep.
 
     Returns:
         The estimated cost in US dollars, and what the estimate is based on.
     """
-    design = read_design({"operator": "model", **keywords})
-    if not design.endpoint:
-        return Estimate(max_usd=design.max_usd, basis="no model is asked")
-    return estimate_cost(design, Forecaster(design, design.endpoint))
+    asked = {"operator": "model", **keywords}
+    if vary is None:
+        study = Study.of_one(read_design(asked))
+    else:
+        with TemporaryDirectory() as nothing_spent:
+            study = read_sweep(vary, asked, Path(read_config(asked)["out"] or nothing_spent))
+    if not study.forecasters:
+        return Estimate(max_usd=study.given["max_usd"], basis="no model is asked")
+    return estimate_cost(study, study.cases())
 
 
 def spent_usd(out: str | Path | Iterable[str | Path]) -> float:
     """Add up what runs have spent, including reflections and the worst case of unanswered requests.
 
     Args:
-        out: A run folder or a schedule's folder, or a list of these.
+        out: The folder of a run, a sweep or a schedule, or a list of these.
 
     Returns:
         The total in US dollars that counts against their `max_usd`.
@@ -91,29 +103,32 @@ def spent_usd(out: str | Path | Iterable[str | Path]) -> float:
     return sum(Ledger(path, 0).committed_usd() for path in set(paths))
 
 
-def estimate_cost(design: Design, forecaster: Forecaster) -> Estimate:
-    """Estimate the cost of a study's remaining episodes, calibrated on those already in its folder."""
-    folder, endpoint = design.folder, forecaster.endpoint
-    journals = folder.journals() if (folder.path / "episodes").exists() else []
-    rows = {journal.name: read_row(journal) for journal in journals}
-    ended = {journal.name for journal in journals if journal.has_ended()}
-    forecaster.learn(list(rows.values()))
-    spent_usd = Ledger(folder.path, design.max_usd).spent()  # this includes deleted episodes
-    spent_usd |= {journal.plan().id: committed_usd(rows[journal.name]) for journal in journals}
+def estimate_cost(study: Study, cases: list[Case]) -> Estimate:
+    """Estimate the cost of those episodes of `cases` that have not ended, calibrated on those that have."""
+    spent_usd, rows = study.ledger.spent(), dict[Path, Row]()  # the ledger includes deleted episodes
+    for folder in run_folders(study.folder.path) or [study.folder]:
+        journals = folder.journals() if (folder.path / "episodes").exists() else []
+        rows |= {journal.path: read_row(journal) for journal in journals}
+        spent_usd |= {journal.plan().id: committed_usd(rows[journal.path]) for journal in journals}
+        for design, forecaster in study.forecasters.items():
+            if design.folder.path == folder.path:
+                forecaster.learn([rows[journal.path] for journal in journals])
 
-    decisions = usd = limited_tokens = reservation_usd = 0.0
-    likely_usd = likely_requests = 0.0
-    likely: dict[tuple[str, str], Forecast] = {}
-    waits_s = []
-    for setup in (each for case in design.cases() for each in case if each.condition != "policy"):
-        if (
-            name := folder.journal(setup.task.name, setup.seed, setup.condition, "", setup.repeat).name
-        ) in ended:
+    decisions = usd = reservation_usd = likely_usd = likely_requests = 0.0
+    likely: dict[tuple[Design, str, str], Forecast] = {}
+    limited_tokens, waits_s = defaultdict[str, float](float), []
+    for planned in (each for case in cases for each in case if each.design.endpoint):
+        setup, row, forecaster = (
+            planned.setup,
+            rows.get(planned.journal.path),
+            study.forecasters[planned.design],
+        )
+        if setup.condition == "policy" or (row and planned.journal.has_ended()):
             continue
-        whole = forecaster.forecast(setup)
-        if (key := (setup.task.name, setup.condition)) not in likely:
+        whole, endpoint = forecaster.forecast(setup), forecaster.endpoint
+        if (key := (planned.design, setup.task.name, setup.condition)) not in likely:
             likely[key] = forecaster.likely(setup)
-        done = rows[name]["decisions"] if name in rows else 0
+        done = row["decisions"] if row else 0
         share, likely_share = (
             max(1, each.decisions - done) / each.decisions for each in (whole, likely[key])
         )
@@ -121,15 +136,17 @@ def estimate_cost(design: Design, forecaster: Forecaster) -> Estimate:
         likely_requests += likely_share * likely[key].requests
         decisions += share * whole.decisions
         usd += share * whole.usd
-        # Against a rate limit, a request counts as the larger of its input and its output cap.
-        limited_tokens += share * max(whole.input_tokens, whole.requests * endpoint.max_output_tokens)
+        if endpoint.server.vendor == OPENAI:
+            # Against a model's rate limit, a request counts as the larger of its input and its output cap.
+            tokens = max(whole.input_tokens, whole.requests * endpoint.max_output_tokens)
+            limited_tokens[endpoint.model] += share * tokens
         reservation_usd = max(reservation_usd, forecaster.reservation_usd(setup))
         waits_s.append(share * whole.seconds)
 
-    slots = in_flight(design) or 1
+    slots, max_usd = study.in_flight or 1, study.given["max_usd"]
     if reservation_usd:
-        slots = max(1, min(slots, int((design.max_usd - sum(spent_usd.values())) / reservation_usd)))
-    limited_s = 60 * limited_tokens / ENTRY_TOKENS_A_MINUTE if endpoint.server.vendor == OPENAI else 0
+        slots = max(1, min(slots, int((max_usd - sum(spent_usd.values())) / reservation_usd)))
+    limited_s = 60 * max(limited_tokens.values(), default=0) / ENTRY_TOKENS_A_MINUTE
     return Estimate(
         episodes=len(waits_s),
         decisions=round(decisions),
@@ -139,7 +156,16 @@ def estimate_cost(design: Design, forecaster: Forecaster) -> Estimate:
         hours=max([*waits_s, sum(waits_s) / slots, limited_s]) / 3600,
         spent_usd=sum(spent_usd.values()),
         reservation_usd=reservation_usd,
-        max_usd=design.max_usd,
-        basis=forecaster.basis(),
-        likely_basis=forecaster.likely_basis(),
+        max_usd=max_usd,
+        basis=_merged(each.basis() for each in study.forecasters.values()),
+        likely_basis=_merged(each.likely_basis() for each in study.forecasters.values()),
     )
+
+
+def _merged(bases: Iterable[str]) -> str:
+    """Join what the forecasts of a sweep's cells rest on, saying each thing once."""
+    distinct = list(dict.fromkeys(filter(None, bases)))
+    if len(distinct) == 1:
+        return distinct[0]
+    clauses = dict.fromkeys(clause for basis in distinct for clause in basis.split("; "))
+    return f"depending on the cell, {'; '.join(clauses)}" if clauses else ""

@@ -5,8 +5,9 @@ import json
 import math
 from collections import defaultdict
 from dataclasses import astuple, dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,8 +22,9 @@ from lib.core.tokens import image_tokens, text_tokens
 from lib.episode.ablations import Ablations, recorded_ablations
 from lib.episode.setup import Setup
 from lib.episode.tools import longest_steps, tables
+from lib.record.branches import MODEL_COLUMNS
 from lib.record.events import Row
-from lib.record.folder import RunFolder
+from lib.record.folder import journals_in
 from lib.record.rows import TEST_SERVER, is_human, read_row
 from lib.study.design import Design
 from lib.study.played import Played, find_played
@@ -76,11 +78,14 @@ class Forecaster:
         self._usd = lru_cache(10_000)(lambda usage: endpoint.prices.usd(usage, endpoint.service_tier))
         self._observations: dict[str, list[_Observation]] = defaultdict(list)
         self._forecasts: dict[tuple[str, str, bool], Forecast] = {}
-        self._measure = lru_cache(None)(self._measured)
+        # The first request is the same whichever model is asked, so a sweep's cells share its measurement.
+        self._shapes_request = str(
+            {name: value for name, value in design.configuration().items() if name not in MODEL_COLUMNS}
+        )
         ablations = design.template.ablations
         self._sizes = {each: self._measure(each, ablations) for each in design.conditions if each != "policy"}
         if pilot := design.given["pilot"]:
-            self.learn([read_row(journal) for journal in RunFolder(pilot).journals()])
+            self.learn(_pilot_rows(pilot, endpoint))
             if not self.episodes_seen:
                 raise UsageError(
                     f"The pilot {pilot} has no finished {design.suite.name} episode of a model "
@@ -233,6 +238,10 @@ class Forecaster:
         simulated = [sum(counts) for counts in zip(*map(astuple, usages), strict=True)]
         return _Observation(row, usd([row[name] for name in USAGE_COLUMNS]), usd(simulated))
 
+    def _measure(self, condition: str, ablations: Ablations) -> _Sizes:
+        key = ("sizes", self._shapes_request, condition, ablations)
+        return self._design.once(key, partial(self._measured, condition, ablations))
+
     def _measured(self, condition: str, ablations: Ablations) -> _Sizes:
         template = replace(self._design.template, ablations=ablations)
         packet = first_packet(replace(self._design, template=template), condition)
@@ -257,6 +266,14 @@ def _simulate(sizes: _Sizes, context: str, decisions: int, output_tokens: int) -
         is_cut = size + output_tokens > limit or not has_history
         cached, size = (opening, after_cut) if is_cut else (size, size + output_tokens + packet)
     return usages
+
+
+def _pilot_rows(pilot: str | Path, endpoint: Endpoint) -> list[Row]:
+    """Return a pilot's rows. Of a sweep, they are those of this model and effort if it has any."""
+    rows = [read_row(journal) for journal in journals_in(pilot)]
+    for column, wanted in (("model", endpoint.model), ("effort", endpoint.effort or "")):
+        rows = [row for row in rows if row[column] == wanted and row["success"] is not None] or rows
+    return rows
 
 
 def _effort_factor(effort: str | None) -> float:

@@ -31,27 +31,25 @@ MAX_WORKER_DEATHS = 3  # while running one episode; after that, the episode is p
 
 @dataclass(frozen=True)
 class Pool:
-    """A place to run episodes. `submit` takes an episode's settings and the path of its journal."""
+    """A place to run episodes. `submit` takes an episode's context, its settings and its journal's path."""
 
-    submit: Callable[[Setup, Path], Future[Result]]
+    submit: Callable[[WorkerContext, Setup, Path], Future[Result]]
     slots: int  # how many episodes to keep submitted
     has_workers: Callable[[], bool] = lambda: True
 
 
 @contextmanager
-def open_pool(
-    context: WorkerContext, workers: int, scheduler: str | None, in_flight: int | None
-) -> Iterator[Pool]:
+def open_pool(workers: int, scheduler: str | None, in_flight: int | None) -> Iterator[Pool]:
     """Yield a pool that runs `in_flight` episodes at once over all workers, or one per process if None."""
     if scheduler:
-        with _dask_pool(context, scheduler, in_flight) as pool:
+        with _dask_pool(scheduler, in_flight) as pool:
             yield pool
     elif workers == 1:
-        yield Pool(lambda setup, path: _on_new_thread(partial(context.run, setup, path)), in_flight or 1)
+        yield Pool(lambda context, *episode: _on_new_thread(partial(context.run, *episode)), in_flight or 1)
     else:
         local = _LocalWorkers(workers)
         try:
-            yield Pool(lambda setup, path: local.submit(_pickled(context, setup, path)), in_flight or workers)
+            yield Pool(lambda *job: local.submit(_pickled(*job)), in_flight or workers)
         finally:
             local.close()
 
@@ -191,7 +189,7 @@ def _serve_parent(pipe: Connection) -> None:
 
 
 @contextmanager
-def _dask_pool(context: WorkerContext, scheduler: str, in_flight: int | None) -> Iterator[Pool]:
+def _dask_pool(scheduler: str, in_flight: int | None) -> Iterator[Pool]:
     from distributed import Client
 
     with ExitStack() as stack:
@@ -203,7 +201,7 @@ def _dask_pool(context: WorkerContext, scheduler: str, in_flight: int | None) ->
         executor = client.get_executor(pure=False)
         yield Pool(
             # Sent as bytes, because Dask would search through dataclasses for tasks and rebuild them.
-            lambda setup, path: executor.submit(_run_pickled, _pickled(context, setup, path)),
+            lambda *job: executor.submit(_run_pickled, _pickled(*job)),
             in_flight or 2 * len(client.nthreads()),  # one more than can run, so that no worker waits
             lambda: _has_workers(client),
         )

@@ -1,6 +1,7 @@
 """Record a study's settings in its run folder, and refuse any that conflict with an earlier run there."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from lib.core.errors import UsageError
@@ -35,20 +36,9 @@ def configure(design: Design) -> None:
     """Write run.json, or check this call against it. Call it while holding `design.folder.exclusive()`."""
     folder = design.folder
     recorded = folder.manifest() if folder.exists() else {}
-    details: dict[str, Any] = {"prompt": design.template.prompt}
+    details = changeable_settings(design)
     if own_aids := design.template.ablations.own_aids:
         details["own_aids"] = [each.as_record() for each in own_aids]
-    if design.policy:
-        details["policy_spec"] = vars(design.policy.spec)
-    if endpoint := design.endpoint:
-        details["requests"] = {
-            "base_url": endpoint.server.url,
-            "portable": endpoint.portable,
-            "price": endpoint.prices.per_million,
-            "max_output_tokens": endpoint.max_output_tokens,
-            "timeout_s": endpoint.timeout_s,
-            "max_usd": design.max_usd,
-        }
     if guidance := design.guidance:
         details["guidance"] = {name: getattr(guidance, name) for name in (*DOCUMENTS, "summaries", "text")}
     configuration = design.configuration()
@@ -78,6 +68,23 @@ def configure(design: Design) -> None:
         note_use(guidance, folder.path, design.suite.name, [{"seed": seed} for seed in design.seeds])
 
 
+def changeable_settings(design: Design) -> dict[str, Any]:
+    """Return the entries of run.json that a fork may have its own of: the prompt, policy and requests."""
+    settings: dict[str, Any] = {"prompt": design.template.prompt}
+    if design.policy:
+        settings["policy_spec"] = vars(design.policy.spec)
+    if endpoint := design.endpoint:
+        settings["requests"] = {
+            "base_url": endpoint.server.url,
+            "portable": endpoint.portable,
+            "price": endpoint.prices.per_million,
+            "max_output_tokens": endpoint.max_output_tokens,
+            "timeout_s": endpoint.timeout_s,
+            "max_usd": design.max_usd,
+        }
+    return settings
+
+
 def _release_changed_prompt(design: Design, recorded: dict[str, Any], configuration: dict[str, Any]) -> bool:
     """Return whether another release wrote the folder with a different prompt from the same keywords."""
     if not recorded or recorded["written_by"][0] == current_release():
@@ -98,7 +105,13 @@ def _uses_cameras(design: Design) -> bool:
 
 
 def _checked_rendering(design: Design, recorded: dict[str, Any]) -> dict[str, Any]:
-    renderer, frames = renderer_name(), {task.name: start_frames(design.suite, task) for task in design.tasks}
+    renderer, suite = renderer_name(), design.suite
+    frames = {
+        task.name: design.once(
+            ("frames", suite.name, id(suite.make_world), task.name), partial(start_frames, suite, task)
+        )
+        for task in design.tasks
+    }
     for task, its_frames in frames.items():
         require_same_frames(recorded, task, its_frames, renderer)
     return {

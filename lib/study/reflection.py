@@ -101,7 +101,7 @@ def reflect(
                     f"A reviser must return only skill, memory or summary; got {sorted(unknown)[0]!r}."
                 )
         else:
-            given = read_config({"max_usd": folder.manifest().get("requests", {}).get("max_usd"), **keywords})
+            given = read_config({"max_usd": folder.recorded_max_usd(), **keywords})
             ledger = Ledger(folder.path, given["max_usd"])
             paid = ask(_question(folder, seen, current), folder.reflection(), read_endpoint(given), ledger)
             author, usd, answer = paid.model, paid.usd, paid.arguments

@@ -65,6 +65,5 @@ def folder_adviser(folder: RunFolder, keywords: Mapping[str, Any]) -> Adviser:
 
     The server's address is never read from the folder, which may come from someone else.
     """
-    recorded_usd = folder.manifest().get("requests", {}).get("max_usd")
-    given = read_config({"max_usd": recorded_usd, **keywords})
+    given = read_config({"max_usd": folder.recorded_max_usd(), **keywords})
     return Adviser(read_endpoint(given), given["max_usd"])
