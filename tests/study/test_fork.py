@@ -115,7 +115,7 @@ def test_a_fork_keeps_what_was_withheld_and_needs_the_users_own_aid_again(lab):
     with pytest.raises(lib.UsageError, match="needs the aids of the original"):
         fork(lab, 2, aids="note")
     assert fork(lab, 2, aids=[double])[["success", "cameras"]].to_numpy().tolist() == [[True, "top"]]
-    assert [each.output for each in lab.events("calculation")] == ["8.0"]
+    assert [each.output for each in lab.events("calculation")] == ["8"]
 
 
 def test_a_price_that_the_user_gave_is_asked_for_again(lab):
