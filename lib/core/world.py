@@ -1,7 +1,7 @@
 """The interface through which an episode observes and moves a simulated robot and its scene."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,7 @@ class Sample:
 
     state: Mapping[str, float]  # what the robot measures of itself
     action: Mapping[str, float]  # the last commanded action, in the suite's first action space
+    other_actions: Mapping[str, Sequence[float]] = field(default_factory=dict)  # the same, by action space
 
 
 def rounded_bytes(values: ArrayLike, decimals: int) -> bytes:

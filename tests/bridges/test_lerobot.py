@@ -1,16 +1,29 @@
+import io
 import json
+from itertools import count
 
 import av
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import lib
-from lib.bridges.lerobot import writer
+from lib.bridges.lerobot import statistics
 from lib.core.world import Sample
 from lib.episode.machine import Episode
+from lib.sim.world import SimWorld
 from lib.study.design import read_design
 from tests.slider import Slider
+
+# For each key of a request, the feature from which openpi's data configuration takes it.
+DROID_FEATURES = {
+    f"observation/{name}": name
+    for name in ("exterior_image_1_left", "wrist_image_left", "joint_position", "gripper_position")
+} | {"actions": "actions"}
+ALOHA_FEATURES = {
+    name: f"observation.images.{name}" for name in ("cam_high", "cam_left_wrist", "cam_right_wrist")
+} | {"state": "observation.state", "actions": "action"}
 
 
 @pytest.fixture
@@ -84,8 +97,8 @@ def test_image_statistics_agree_with_those_of_the_pixels():
     images = (
         np.random.default_rng(0).integers((0, 50, 200), (40, 250, 256), (3, 200, 200, 3)).astype(np.uint8)
     )
-    found = writer.image_statistics(sum(map(writer.histogram, images)), 3)
-    for name, value in writer.row_statistics(images.reshape(-1, 3) / 255).items():
+    found = statistics.image_statistics(sum(map(statistics.histogram, images)), 3)
+    for name, value in statistics.row_statistics(images.reshape(-1, 3) / 255).items():
         if name != "count":
             np.testing.assert_allclose(np.ravel(found[name]), value, atol=0.012)
 
@@ -104,3 +117,55 @@ def test_a_refusal_leaves_nothing_behind_and_overwrites_nothing(run, monkeypatch
     with pytest.raises(lib.UsageError, match="no sample"):
         lib.export_lerobot(out)
     assert set(out.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("suite", "task", "action_space", "rate_hz", "features"),
+    [
+        ("single_arm", "yogurt_into_bowl", None, 15, DROID_FEATURES),
+        ("single_arm", "yogurt_into_bowl", "Joint Position", 15, DROID_FEATURES),
+        ("bimanual", "make_kong", None, 25, ALOHA_FEATURES),
+    ],
+)
+def test_openpis_frames_are_what_its_server_is_sent_and_their_actions_solve_the_task(
+    suite, task, action_space, rate_hz, features, host, tmp_path, monkeypatch
+):
+    def render(world, camera, scale=1):  # far quicker than drawing, and different for each camera
+        return np.full((9, 16, 3), 60 * (1 + world.cameras.index(camera)), np.uint8)
+
+    monkeypatch.setattr(SimWorld, "render", render)
+    case = {"tasks": task, "seeds": [100], "progress": False}
+    lib.run(suite=suite, **case, conditions="direct", out=tmp_path)
+    dataset = lib.export_lerobot(tmp_path, format="openpi", action_space=action_space, progress=False)
+    info = json.loads((dataset / "meta/info.json").read_text())
+    frames = pd.read_parquet(dataset / info["data_path"].format(episode_chunk=0, episode_index=0))
+    assert (info["codebase_version"], info["fps"], set(frames)) == ("v2.1", rate_hz, set(info["features"]))
+    assert len(frames) == pytest.approx(lib.load(tmp_path).simulated_s[0] * rate_hz, abs=1)
+    (episode,) = map(json.loads, (dataset / "meta/episodes.jsonl").read_text().splitlines())
+    assert (episode["length"], episode["astra/seed"]) == (len(frames), 100)
+
+    actions = np.stack(frames[features["actions"]])
+    # The policy runs 8 of its actions as 13 control steps on single_arm, and 25 as 25 on bimanual.
+    starts = (min(round(row), len(actions) - 1) for row in count(0, 13 * 15 / 25 if rate_hz == 15 else 25))
+    server = host(lambda request: {"actions": actions[next(starts) :][:25]})
+    keywords = json.loads((dataset / "meta/run_keywords.json").read_text())
+    keywords |= {"policy": server.url, "policy_checkpoint": "replay", "out": tmp_path / "again"}
+    assert lib.run(**keywords, **case, conditions="policy").success.all()
+    sent = server.requests[0] | server.requests[0].get("images", {})
+    assert [sent["prompt"]] == episode["tasks"]
+    for key in features.keys() - {"actions"}:
+        stored = frames[features[key]][0]
+        if isinstance(stored, dict):
+            stored = np.array(Image.open(io.BytesIO(stored["bytes"])))
+            stored = stored.transpose(2, 0, 1) if sent[key].shape[0] == 3 else stored
+        np.testing.assert_allclose(stored, sent[key], atol=8 if sent[key].ndim == 3 else 1e-6)
+
+
+def test_a_suite_without_a_convention_keeps_its_own_features_in_version_2(run):
+    out = run(tasks="near", conditions="direct")
+    dataset = lib.export_lerobot(out, format="OpenPI", cameras="top")
+    frames = pd.read_parquet(dataset / "data/chunk-000/episode_000000.parquet")
+    np.testing.assert_allclose(frames.action, 0.01 * np.arange(1, 16), atol=1e-6)
+    assert Image.open(io.BytesIO(frames["observation.images.top"][0]["bytes"])).size == (480, 270)
+    with pytest.raises(lib.UsageError, match="action_space applies only"):
+        lib.export_lerobot(out, action_space="joint_position")

@@ -1,1 +1,1 @@
-"""Export a run as a LeRobot v3 dataset."""
+"""Export a run as a LeRobot dataset: of version 3, or of version 2.1 for openpi."""

@@ -9,13 +9,15 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from lib.bridges.lerobot.frames import replay_frames
+from lib.bridges.lerobot.openpi import OpenpiFrames
 from lib.core import typed
-from lib.core.errors import UsageError
+from lib.core.errors import UsageError, choose
 from lib.record.folder import RunFolder, journals_in
 from lib.record.rows import read_row
 from lib.record.table import folder_table
 from lib.replay.recorded import recorded_setup
 
+FORMATS = ("v3", "openpi")
 PROVENANCE = (
     *("suite", "task", "seed", "condition", "repeat", "cell", "branch", "operator", "model", "label"),
     *("policy", "policy_version", "end", "success", "score"),
@@ -26,21 +28,25 @@ def export_lerobot(
     out: str | Path,
     path: str | Path | None = None,
     *,
+    format: str = "v3",
     tasks: Any = None,
     conditions: Any = None,
     failures: bool = False,
     cameras: Any = None,
+    action_space: str | None = None,
     progress: bool = True,
 ) -> Path:
-    """Replay a run's episodes, and write them as a LeRobot v3 dataset with one frame per control step.
+    """Replay a run's episodes, and write them as a LeRobot dataset. docs/lerobot.md describes it.
 
     Args:
         out: The folder of a run or a sweep.
-        path: A new folder for the dataset; by default lerobot/ in the run folder.
+        path: A new folder for the dataset; by default lerobot/ or openpi/ in the run folder.
+        format: "v3" for LeRobot itself, or "openpi" for version 2.1 with the features that openpi reads.
         tasks: The names of the tasks to include; by default all.
         conditions: The conditions to include; by default all.
         failures: Whether to include failed episodes as well as successes.
-        cameras: The cameras to write videos of; by default all. Give [] for none.
+        cameras: The cameras to include; by default all. Give [] for none.
+        action_space: For openpi, the meaning of the actions, as in `policy_action_space`.
         progress: Whether to show a progress bar.
 
     Returns:
@@ -48,10 +54,12 @@ def export_lerobot(
     """
     if not find_spec("pyarrow"):
         raise UsageError("Exporting needs pyarrow: run `pip install -e '.[lerobot]'` in the checkout.")
-    from lib.bridges.lerobot.writer import DatasetWriter
+    from lib.bridges.lerobot.v2 import V2Writer
+    from lib.bridges.lerobot.v3 import V3Writer
 
+    for_openpi = choose("format", format, FORMATS) == "openpi"
     folder = RunFolder(out)
-    target = Path(path or folder.path / "lerobot").expanduser().resolve()
+    target = Path(path or folder.path / ("openpi" if for_openpi else "lerobot")).expanduser().resolve()
     if target.exists() and (target.is_file() or any(target.iterdir())):
         raise UsageError(f"{target} exists already. Delete it, or give another path.")
     journals = {str(journal.path): journal for journal in journals_in(out)}
@@ -64,17 +72,26 @@ def export_lerobot(
             "A dataset holds one suite and one robot. Choose `tasks`, or export one cell's folder."
         )
     shown = () if cameras in ([], (), "[]") else typed.names("camera", cameras, suite.cameras)
+    openpi = OpenpiFrames(suite, action_space) if for_openpi and suite.conventions else None
+    if openpi and cameras is not None:
+        raise UsageError(f"openpi's convention for {suite.name} chooses the cameras, so leave out `cameras`.")
+    if action_space and not openpi:
+        raise UsageError("action_space applies only to format='openpi', on a suite that has a convention.")
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent, prefix=".lerobot-") as scratch:
-        writer = DatasetWriter(draft := Path(scratch, "dataset"), suite.robot or suite.name, suite.control_hz)
+        draft, rate_hz = Path(scratch, "dataset"), openpi.rate_hz if openpi else suite.control_hz
+        writer = (V2Writer if for_openpi else V3Writer)(draft, suite.robot or suite.name, rate_hz)
         for row in tqdm(
             table.to_dict("records"), unit="episode", disable=not typed.flag("progress", progress)
         ):
-            writer.add(
-                replay_frames(journals[row["episode"]], shown),
+            journal, provenance = (
+                journals[row["episode"]],
                 {name: row[name] for name in PROVENANCE if name in row},
             )
+            writer.add(openpi.of(journal) if openpi else replay_frames(journal, shown), provenance)
+        if openpi:
+            writer.write_json("meta/run_keywords.json", openpi.run_keywords())
         writer.finish()
         draft.replace(target)
     return target

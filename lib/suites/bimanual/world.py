@@ -87,7 +87,12 @@ class BimanualWorld(ArmWorld):
         sensed = {name: read() for name, read in arm_sensors(self.arms.values()).items()}
         state = np.concatenate([sensed["joints"], sensed["gripper"]])
         action = np.concatenate([sensed["commanded_pose"], sensed["commanded_gripper"]])
-        return Sample(dict(zip(ACTION_NAMES, state, strict=True)), dict(zip(POSE_NAMES, action, strict=True)))
+        targets_rad = [angle for arm in self.arms.values() for angle in arm.commanded_joints_rad]
+        return Sample(
+            state=dict(zip(ACTION_NAMES, state, strict=True)),
+            action=dict(zip(POSE_NAMES, action, strict=True)),
+            other_actions={"joint_position": [*targets_rad, *sensed["commanded_gripper"]]},
+        )
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         sensors = {**arm_sensors(self.arms.values()), "objects": lambda: self.judge.perceive(noise)}
