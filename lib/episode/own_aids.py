@@ -15,7 +15,7 @@ from lib.core.code_digest import object_digest
 from lib.core.errors import EpisodeError, UsageError
 from lib.core.fields import Field
 from lib.core.interface import Interface
-from lib.core.packet import Packet, compact_json
+from lib.core.packet import Packet
 from lib.episode.sandbox import shortened
 from lib.record.events import CalculationEvent
 
@@ -33,7 +33,7 @@ class Argument(Field):
     json_schema: Mapping[str, Any] = field(hash=False)
 
     def expects(self) -> str:
-        return f"of the form {compact_json(self.json_schema)}"
+        return f"of the form {json.dumps(self.json_schema, sort_keys=True)}"  # as after a trip to run.json
 
     def _schema(self) -> dict[str, Any]:
         return dict(self.json_schema)

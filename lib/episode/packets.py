@@ -1,6 +1,7 @@
 """Build the operator's packets from what the world allows it to observe."""
 
 import base64
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -96,7 +97,7 @@ def assemble(
             (*view.image_names, *[FRAMES] * bool(progress.frames), *(["look"] if look else [])), make_image
         ),
         policy_instruction="" if progress.instruction == world.instruction else progress.instruction,
-        proposal_also=proposal_changes(decision.paths),
+        proposal_also=proposal_changes(paths),
         not_wanted=_not_wanted(view, progress, decision),
     )
 
@@ -141,7 +142,10 @@ def _from_first_step(paths: Mapping[str, Path]) -> dict[str, Path]:
         rotations = Rotation.from_quat(path.orientation_wxyz, scalar_first=True)
         turns_wxyz = (rotations * rotations[0].inv()).as_quat(canonical=True, scalar_first=True)
         relative[name] = replace(
-            path, position_m=path.position_m - path.position_m[0], orientation_wxyz=turns_wxyz
+            path,
+            position_m=path.position_m - path.position_m[0],
+            orientation_wxyz=turns_wxyz,
+            changes=tuple(re.sub(r"\S+ -> ", "to ", each) for each in path.changes),
         )
     return relative
 
