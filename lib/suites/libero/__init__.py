@@ -24,21 +24,32 @@ there is no table, is z = 0.
 The end effector is the point between the fingertips. Orientation [1, 0, 0, 0] points the fingers straight \
 down, closing along y. [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), 0, sin(a/2), 0] leans \
 the wrist towards +x by a; [cos(a/2), sin(a/2), 0, 0] leans it towards -y.
-The pads are 0.016 wide, and gripper x 0.08 is the gap between them. The tips reach 0.01 beyond the end \
-effector. The palm begins 0.03 behind it, and is 0.21 long in the closing direction and 0.06 thick. The \
-fingers take about 10 steps to close or open fully. Take a bowl or a mug by its rim, one finger inside; a \
-held rim reads about 0.05.
+<if geometry>The pads are 0.016 wide, and gripper x 0.08 is the gap between them. The tips reach 0.01 beyond \
+the end effector. The palm begins 0.03 behind it, and is 0.21 long in the closing direction and 0.06 thick. \
+</if>The fingers take about 10 steps to close or open fully. Take a bowl or a mug by its rim, one finger \
+inside<if proprioception>; a held rim reads about 0.05</if>.
 The arm moves at most about {SPEED_M_S} m/s, and the step limit is tight.
-Workspace: {WORKSPACE}; pointing down, the arm reaches about 0.8 from its base.
-Cameras: "agentview" is fixed and faces the robot, so +x comes towards it and +y is to the right in its \
-image. In an instruction, left and right are as in that image, and the front is +x. "wrist" rides on the \
-gripper; at orientation [1, 0, 0, 0] its image has +x up and +y to the left."""
+Workspace: {WORKSPACE}<if geometry>; pointing down, the arm reaches about 0.8 from its base</if>.
+<if agentview>Cameras: "agentview" is fixed and faces the robot, so +x comes towards it and +y is to the \
+right in its image. In an instruction, left and right are as in that image, and the front is +x.<else>In an \
+instruction, right is +y and the front is +x.</if><if wrist> "wrist" rides on the gripper; at orientation \
+[1, 0, 0, 0] its image has +x up and +y to the left.</if>"""
+
+_FIELDS = {
+    "position": "the end effector's measured [x, y, z] in m",
+    "orientation": "its measured [w, x, y, z]",
+    "gripper": "measured opening, 0 closed to 1 open",
+    "commanded_gripper": "the opening last commanded",
+    "joints": "the arm's 7 joint angles in rad",
+}
 
 _SPEED = Number("speed", f"m/s; null is {SPEED_M_S}", 0.01, SPEED_M_S, nullable=True)
 _STEPS = replace(
     ONE_ARM,
     kinds=(replace(MOVE, fields=(*MOVE.fields[:-1], _SPEED)), GRIP),
-    example='x, y, z = triangulate([("agentview", 112, 140), ("wrist", 160, 91)])\n'
+    example="<if calibration proprioception agentview wrist>"
+    'x, y, z = triangulate([("agentview", <px>112</px>, <px>140</px>), ("wrist", <px>160</px>, <px>91</px>)])'
+    "<else>x, y, z = 0.5, 0.1, 0.02</if>\n"
     "move([x, y, 0.15], [1, 0, 0, 0]); move([x, y, z]); grip(0); move([x, y, 0.15])",
 )
 
@@ -60,13 +71,8 @@ SUITE = Suite(
     make_world=LiberoWorld,
     control_hz=CONTROL_HZ,
     description=_DESCRIPTION,
-    fields={
-        "position": "the end effector's measured [x, y, z] in m",
-        "orientation": "its measured [w, x, y, z]",
-        "gripper": "measured opening, 0 closed to 1 open",
-        "commanded_gripper": "the opening last commanded",
-        "joints": "the arm's 7 joint angles in rad",
-    },
+    fields=_FIELDS,
+    withholdable={"proprioception": tuple(_FIELDS), "geometry": ()},
     cameras=CAMERAS,
     image_size_px=IMAGE_PX,
     conditions=("direct", "hybrid", "policy"),

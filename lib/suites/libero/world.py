@@ -10,13 +10,14 @@ import mujoco
 import numpy as np
 
 from lib.core.interface import Command
-from lib.core.world import Motion, Path, Sample, State
+from lib.core.world import Motion, ObjectState, Path, Sample, State
 from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.chunks import path_of
 from lib.sim.arms.gripper_state import GripperState, read_gripper
 from lib.sim.arms.world import ArmWorld
 from lib.sim.goals import Goal
 from lib.sim.libero import CAMERAS, CONTROL_HZ, IMAGE_PX
+from lib.sim.object_state import by_label, item_states, state_of
 from lib.sim.physics import Physics
 from lib.sim.rotations import length
 from lib.sim.snapshots import SceneReader
@@ -24,7 +25,7 @@ from lib.suites.libero.arm import LiberoArm
 from lib.suites.libero.controller import JOINTS
 from lib.suites.libero.exported import read_scene
 from lib.suites.libero.goals import LiberoJudge, Placement, Setting, section
-from lib.suites.libero.scene import Scene, build_model, start_qpos
+from lib.suites.libero.scene import Scene, build_model, label, start_qpos
 from lib.suites.libero.tasks import LiberoTask
 
 POLICY_INPUTS = ("state", "joints", "gripper", "commanded_gripper", "end_effector", *CAMERAS)
@@ -108,6 +109,14 @@ class LiberoWorld(ArmWorld):
             state=dict(zip(_STATE_NAMES, self._state().tolist(), strict=True)),
             action=dict(zip(_ACTION_NAMES, self.arm.last_action.tolist(), strict=True)),
         )
+
+    def object_state(self) -> ObjectState:
+        """Return the state of the things, and the position of each drawer's, door's and knob's handle."""
+        handles = [
+            (f"{label(name)} (handle)", state_of(self.physics.data.geom_xpos[each.handle]))
+            for name, each in self.scene.mechanisms.items()
+        ]
+        return by_label([*item_states(self.scene), *handles])
 
     def final_measures(self) -> dict[str, float | str]:
         return {"physics": f"MuJoCo {mujoco.__version__}"}
