@@ -19,6 +19,7 @@ from lib.episode.depth_picture import BAR_PX, depth_picture, scale_ticks_m
 from lib.episode.gate import Gate
 from lib.episode.machine import Episode
 from lib.episode.setup import Setup
+from lib.metrics.configurations import configuration_names
 from lib.suites import MODULES, get_suite
 from tests.ablations.test_requests import serve
 
@@ -35,7 +36,7 @@ GEOMETRY = {
     "object_search": ("0.36 m", "1.4 m"),
     "course": ("0.53", "0.31", "elevation", "ceilings", "route"),
     "humanoid": ("1.3 m", "0.48", "1 m square", "geometry"),
-    "household": ("1.3 m", "0.48", "0.76"),
+    "household": ("1.3 m", "0.48", "0.7 to 0.76"),
     "metaworld": ("0.09 long", "0.018"),
     "libero": ("0.016", "0.21"),
 }
@@ -182,7 +183,7 @@ def test_depth_is_sent_for_each_camera_and_matches_a_cast_ray(lab):
     table = lab.run(**study, reveal="depth, object_state")
     assert "in this order: left, left_depth." in requests[0].texts[1]
     assert [Image.open(io.BytesIO(each)).size for each in requests[0].images] == [(240, 135), (240, 159)]
-    assert "reveal depth,object_state" in str(lib.metrics.summary(table).to_dict())
+    assert "reveal depth,object_state" in configuration_names(table).item()
     assert "true poses" in lib.metrics.caption(table)
     assert lib.audit(lab.out)["clean"].item()
     world = episode_of("single_arm").world

@@ -14,9 +14,10 @@ from lib.core.interface import Command
 from lib.core.policy import PolicySpec
 from lib.core.sequence import Step, StepMotion
 from lib.core.snapshot import Hand, Snapshot
-from lib.core.world import DONE, Motion, Outcome, Path, PolicyWorld, Sample, State
+from lib.core.world import DONE, Motion, ObjectState, Outcome, Path, PolicyWorld, Sample, State
 from lib.sim.extras import Extra, Surface
 from lib.sim.interfaces import DECIMALS, rounded
+from lib.sim.object_state import by_label, item_states, state_of
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_yaw, length, to_wxyz
 from lib.sim.snapshots import SceneReader
@@ -92,6 +93,22 @@ class KitchenWorld(SimWorld, PolicyWorld):
 
     def update_looks(self) -> None:
         self.scene.show()
+
+    def depth(self, camera: str, scale: int = 1) -> np.ndarray:
+        self.scene.show()
+        return super().depth(camera, scale)
+
+    def object_state(self) -> ObjectState:
+        """Return the state of the loose objects, and of the handle of each door, drawer and knob."""
+        scene, frame = self.scene, self.controller.frame
+        handles = [
+            (
+                f"{each.label} (handle)",
+                state_of(scene.site(name).position_m, frame=frame) | {"open": round(scene.opening(name), 2)},
+            )
+            for name, each in scene.mechanisms.items()
+        ]
+        return by_label([*item_states(scene.items, frame), *handles])
 
     def task_bodies(self) -> list[int]:
         kinds = {name for goal in self.scene.goals for name in goal.names}
