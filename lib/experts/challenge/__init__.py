@@ -38,8 +38,8 @@ class ChallengeExpert(SingleArmExpert):
                 return finding_out.weigh(mover, secret, findings)
             case CentreOfMass() as secret:
                 return finding_out.balance(mover, secret, findings)
-            case Rule(features=features, tries=tries, pad=pad, container=container):
-                return finding_out.try_pieces(mover, features, tries, pad, container, findings)
+            case Rule() as secret:
+                return finding_out.try_pieces(mover, secret, findings)
         goals = self.truth.goals  # as amended so far
         tower = [goal for goal in goals if isinstance(goal, OnTop)]
         match scene:

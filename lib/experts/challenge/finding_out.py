@@ -1,11 +1,11 @@
-"""Plans for the tasks that hide something. They read the world's findings, and never its goals or its secret.
+"""Plans for the tasks that hide something. They learn it only from the world's findings.
 
 Each returns the next segment, or None if nothing is left to do.
 """
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,7 +14,15 @@ from lib.experts.manipulation.segment import Segment
 from lib.sim.goals.placement import rests_on
 from lib.sim.rotations import length
 from lib.suites.challenge.goals import heading_rad, is_over
-from lib.suites.challenge.secrets import ACCEPTED, CentreOfMass, Findings, UnderCovers, Weights
+from lib.suites.challenge.secrets import (
+    ACCEPTED,
+    CentreOfMass,
+    Findings,
+    Rule,
+    UnderCovers,
+    Weights,
+    possible_rules,
+)
 
 _WEIGHING_Z_M = 0.06
 
@@ -57,30 +65,21 @@ def weigh(mover: Mover, secret: Weights, findings: Findings) -> Segment | None:
     return _all_into(mover, heaviest, secret.container)
 
 
-def try_pieces(
-    mover: Mover,
-    features: Mapping[str, tuple[str, ...]],
-    tries: int,
-    pad: str,
-    container: str,
-    findings: Findings,
-) -> Segment | None:
-    """Test the piece that best halves the features still possible, until one is left. Then sort by that."""
-    items, tested = mover.items, [name for name in features if findings[name]]
+def try_pieces(mover: Mover, secret: Rule, findings: Findings) -> Segment | None:
+    """Test the piece that best halves the rules still possible, until one is left. Then sort by that."""
+    items, tested = mover.items, [name for name in findings if findings[name]]
     possible = [
-        feature
-        for feature in dict.fromkeys(itertools.chain(*features.values()))
-        if all((feature in features[name]) == (findings[name] == ACCEPTED) for name in tested)
+        accepted
+        for accepted in possible_rules(secret.features)
+        if all((name in accepted) == (findings[name] == ACCEPTED) for name in tested)
     ]
-    if len(possible) == 1 or len(tested) == tries:
-        return _all_into(mover, [name for name, own in features.items() if possible[0] in own], container)
-    best = min(
-        features, key=lambda name: abs(sum(each in features[name] for each in possible) - len(possible) / 2)
-    )
-    for piece in (items[name] for name in features if name != best):
-        if rests_on(piece, items[pad], items):
+    if len(possible) == 1 or len(tested) == secret.tries:
+        return _all_into(mover, possible[0], secret.container)
+    best = min(findings, key=lambda name: abs(sum(name in each for each in possible) - len(possible) / 2))
+    for piece in (items[name] for name in findings if name != best):
+        if rests_on(piece, items[secret.pad], items):
             return mover.clear_away(piece)
-    return mover.onto(items[best], items[pad])
+    return mover.onto(items[best], items[secret.pad])
 
 
 def balance(mover: Mover, secret: CentreOfMass, findings: Findings) -> Segment | None:

@@ -1,15 +1,17 @@
 """Props for tasks that hide something, need precision or need a tool."""
 
 import functools
+import itertools
 from dataclasses import dataclass, replace
 
 import mujoco
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lib.sim import textures
 from lib.sim.props.prop import COLLISION_GROUP, COLOURS, Cavity, Prop, Skin, in_colours
 from lib.sim.shapes import ball, box_surface, cuboid, join, lathe
-from lib.sim.solids import Solid, Vector, about, box, box_between, cylinder, tray
+from lib.sim.solids import Solid, Vector, about, box, box_between, cylinder, hull, tray
 from lib.sim.textures import Rgb
 
 PEG_PLAY_M = 0.002  # the socket's hole is this much longer and wider than the peg
@@ -45,9 +47,17 @@ def cuboid_prop(name: str, colour: str, half_size_m: Vector, mass_kg: float = 0.
     return Prop(f"{colour} {name}", half_size_m, mass_kg, (box(half_size_m),), (skin,))
 
 
+@functools.cache
+def bar(colour: str, half_size_m: Vector, mass_kg: float) -> Prop:
+    """Return a long box that can lie across another."""
+    # Two crossed box geoms often get a single contact, on which the upper one never stops rocking.
+    corners_m = np.array(list(itertools.product((-1, 1), repeat=3))) * half_size_m
+    return replace(cuboid_prop("bar", colour, half_size_m, mass_kg), solids=(hull(corners_m),))
+
+
 def weighted_bar(centre_of_mass_x_m: float) -> Weighted:
     """Return a bar that looks the same wherever along it its centre of mass is."""
-    plain = cuboid_prop("bar", "orange", (0.12, 0.016, 0.014), 0.15)
+    plain = bar("orange", (0.12, 0.016, 0.014), 0.15)
     # It is grasped near its top, so that the fingertips stay clear of what it rests on.
     return Weighted(**vars(replace(plain, grasp_m=(0, 0, 0.006))), centre_of_mass_x_m=centre_of_mass_x_m)
 
@@ -107,7 +117,7 @@ def socket() -> Prop:
     floor = box_between(about(0, hole_x), about(0, hole_y), (-z, 0.006 - z))
     walls = (
         *(box_between((side * hole_x, side * x), about(0, y), (-z, z)) for side in (-1, 1)),
-        *(box_between(about(0, x), (side * hole_y, side * y), (-z, z)) for side in (-1, 1)),
+        *(box_between(about(0, hole_x), (side * hole_y, side * y), (-z, z)) for side in (-1, 1)),
     )
     # A dark lining makes the hole's edges stand out from above.
     lining = tray((hole_x + 0.0002, hole_y + 0.0002, z - 0.0002), 0.00025)

@@ -4,6 +4,7 @@ A script keeps no memory, so the world keeps these findings for it. The referenc
 alone, and so has to act to learn what a model would have to. No operator is sent them.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -98,14 +99,14 @@ class Weights(Secret):
 
 @dataclass(frozen=True)
 class Rule(Secret):
-    """The one feature for which a tester accepts a piece. A finding is the tester's verdict on a piece.
+    """The rule by which a tester accepts pieces. A finding is the tester's verdict on a piece.
 
-    While a piece stands alone on `pad`, `lamp` is green if the piece has the feature and red if not. It
+    While a piece stands alone on `pad`, `lamp` is green if the piece is accepted and red if not. It
     stays dark for any new piece once `tries` have been tested.
     """
 
     features: Mapping[str, tuple[str, ...]]  # of each piece; anyone can see them
-    accepted: str
+    accepted: tuple[str, ...]  # the pieces, which are one of `possible_rules`
     tries: int
     pad: str
     lamp: str
@@ -116,11 +117,11 @@ class Rule(Secret):
         return tuple(self.features)
 
     def describe(self) -> str:
-        return f"{self.pad} accepts the {self.accepted} pieces, and tests {self.tries}"
+        return f"{self.pad} accepts {', '.join(self.accepted)}, and tests {self.tries}"
 
     def note(self, findings: Findings, items: Items, force_n: np.ndarray) -> None:
         if (piece := self._on_pad(items)) and sum(map(bool, findings.values())) < self.tries:
-            findings[piece] = ACCEPTED if self.accepted in self.features[piece] else REJECTED
+            findings[piece] = ACCEPTED if piece in self.accepted else REJECTED
 
     def add_to(self, spec: mujoco.MjSpec) -> None:
         # A lit lamp is a slightly larger ball that is moved over the dark one, and so is part of the state.
@@ -142,6 +143,16 @@ class Rule(Secret):
         """Return the name of the piece that stands on the pad, or "" unless there is exactly one."""
         standing = [name for name in self.features if rests_on(items[name], items[self.pad], items)]
         return standing[0] if len(standing) == 1 else ""
+
+
+def possible_rules(features: Mapping[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Return each half of the pieces that having exactly one of one or two features picks out."""
+    known = dict.fromkeys(itertools.chain(*features.values()))
+    picked = (
+        tuple(name for name, own in features.items() if len({*own} & {*secret}) == 1)
+        for secret in itertools.combinations_with_replacement(known, 2)
+    )
+    return list(dict.fromkeys(names for names in picked if 2 * len(names) == len(features)))
 
 
 @dataclass(frozen=True)

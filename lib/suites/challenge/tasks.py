@@ -14,7 +14,7 @@ from lib.sim.tabletop.layout import Region
 from lib.sim.tabletop.turntable import Turntable
 from lib.suites.challenge.goals import AtPose, Balanced, Covering, Forbidden, Seated, wrong_ones
 from lib.suites.challenge.scene import TURNTABLE, Amendment, Placed, Scene, scattered, task
-from lib.suites.challenge.secrets import CentreOfMass, Rule, UnderCovers, Weights
+from lib.suites.challenge.secrets import CentreOfMass, Rule, UnderCovers, Weights, possible_rules
 
 HIDDEN, PRECISION, CONTACT = "hidden information", "precision", "contact and tools"
 ORDER, CHANGE = "order", "change"
@@ -23,6 +23,8 @@ _COLOURS = ("red", "green", "blue", "yellow", "purple")
 _FEATURES = (("blue", "yellow"), ("round", "square"), ("tall", "short"), ("dotted", "plain"))
 _TABLE = Region((0.35, 0.65), (-0.3, 0.3))
 _SMALL_M = (0.015, 0.015, 0.015)
+_BASKET = desk.open_box("basket", (0.11, 0.08, 0.024), 0.005, props.COLOURS["teal"])
+_BOX = desk.open_box("box", (0.075, 0.07, 0.024), 0.005, (0.62, 0.42, 0.22))
 
 
 def _side(rng: Generator) -> int:
@@ -41,8 +43,7 @@ def _fixed(rng: Generator, prop: props.Prop, x_m: float, y_m: float, max_yaw_rad
 
 
 def _basket(rng: Generator, side: int) -> Placed:
-    basket = desk.open_box("basket", (0.11, 0.08, 0.024), 0.005, props.COLOURS["teal"])
-    return _fixed(rng, basket, 0.48, 0.33 * side, max_yaw_rad=0.2)
+    return _fixed(rng, _BASKET, 0.48, 0.33 * side, max_yaw_rad=0.2)
 
 
 def _tower(base: str, blocks: list[str]) -> tuple[ObjectGoal, ...]:
@@ -108,27 +109,27 @@ def find_the_heaviest(rng: Generator) -> Scene:
 @task(group=HIDDEN, horizon_steps=2500)
 def infer_the_rule(rng: Generator) -> Scene:
     hiding, side = rng.spawn(1)[0], _side(rng)
-    # Any two features go together in just two of the eight pieces, so three well-chosen tests are enough.
+    # Any two features go together in just two of the eight pieces. That leaves 14 rules, which four
+    # well-chosen tests always tell apart.
     features = {
         f"piece {n}": tuple(pair[bit] for pair, bit in zip(_FEATURES, (*bits, sum(bits) % 2), strict=True))
         for n, bits in enumerate(itertools.product((0, 1), repeat=3))
     }
-    accepted = str(hiding.choice(list(itertools.chain(*_FEATURES))))
+    rules = possible_rules(features)
+    accepted = rules[hiding.integers(len(rules))]
     pad = _fixed(rng, cuboid_prop("pad", "white", (0.04, 0.04, 0.006)), 0.48, -0.3 * side, max_yaw_rad=0)
     fixtures = {"basket": _basket(rng, side), "pad": pad}
     fixtures["lamp"] = replace(pad, prop=puzzles.lamp(), x_m=pad.x_m + 0.1)
     pieces = {name: puzzles.piece(*own) for name, own in features.items()}
     return Scene(
-        instruction="Put into the basket every piece that the tester accepts. It accepts the pieces with one "
-        "secret feature: blue, yellow, round, square, tall, short, dotted or plain. While a piece stands "
-        "alone on the white pad, the lamp is green if it is accepted and red if not. The tester works for "
-        "only the first three pieces that you try.",
+        instruction="Put into the basket the four pieces that the tester accepts. It has either one secret "
+        "feature or two, of blue, yellow, round, square, tall, short, dotted and plain, and accepts a piece "
+        "that has exactly one secret feature. While a piece stands alone on the white pad, the lamp is green "
+        "if it is accepted and red if not. The tester works for only the first four pieces that you try.",
         objects={**scattered(rng, pieces, _TABLE, fixtures.values(), gap_m=0.05), **fixtures},
-        goals=tuple(Inside(name, "basket") for name, own in features.items() if accepted in own),
-        forbidden=wrong_ones(
-            [name for name, own in features.items() if accepted not in own], "basket", "piece"
-        ),
-        secret=Rule(features, accepted, 3, "pad", "lamp", "basket"),
+        goals=tuple(Inside(name, "basket") for name in accepted),
+        forbidden=wrong_ones([name for name in features if name not in accepted], "basket", "piece"),
+        secret=Rule(features, accepted, 4, "pad", "lamp", "basket"),
     )
 
 
@@ -180,25 +181,31 @@ def hook_out_of_reach(rng: Generator) -> Scene:
     cube = Placed(
         games.cube(colour), rng.uniform(0.89, 0.9), rng.uniform(-0.06, 0.06), rng.uniform(-0.3, 0.3)
     )
+    pin = cuboid_prop("pin", "orange", (0.007, 0.007, 0.035), 0.01)
+    pins = {f"pin {n}": Placed(pin, 0.8, cube.y_m + off_m) for n, off_m in enumerate((-0.07, 0.07))}
+    toppled = (subgoals.unless(subgoals.tilted_at_most(name, 30)) for name in pins)
     return Scene(
-        instruction=f"Put the {colour} cube into the basket. It lies beyond the arm's reach.",
+        instruction=f"Put the {colour} cube into the basket. It lies beyond the arm's reach. Leave the two "
+        "orange pins standing.",
         objects={
             "cube": cube,
             "hook": _near(rng, puzzles.hook(), 0.52, -0.24 * side, max_yaw_rad=0.5),
             "basket": _basket(rng, side),
+            **pins,
         },
         goals=(Inside("cube", "basket"),),
         tools=("hook",),
+        forbidden=Forbidden("a pin falls over", tuple(toppled)),
     )
 
 
 @task(group=ORDER, horizon_steps=2000)
 def clear_and_put_back(rng: Generator) -> Scene:
     side, (wanted, lower_colour, upper_colour) = _side(rng), rng.permutation(_COLOURS)[:3].tolist()
-    box = _fixed(rng, desk.open_box("box", (0.075, 0.07, 0.024), 0.005, (0.62, 0.42, 0.22)), 0.5, 0.03 * side)
+    box = _fixed(rng, _BOX, 0.5, 0.03 * side)
     half_m = (0.1, 0.022, 0.012)
-    lower = box.carrying(cuboid_prop("bar", lower_colour, half_m, 0.1), rng.uniform(-0.3, 0.3))
-    upper = lower.carrying(cuboid_prop("bar", upper_colour, half_m, 0.1), _side(rng) * rng.uniform(1.1, 1.5))
+    lower = box.carrying(puzzles.bar(lower_colour, half_m, 0.1), rng.uniform(-0.3, 0.3))
+    upper = lower.carrying(puzzles.bar(upper_colour, half_m, 0.1), _side(rng) * rng.uniform(1.1, 1.5))
     bars = {"lower bar": lower, "upper bar": upper}
     return Scene(
         instruction=f"Move the {wanted} cube from the brown box to the basket. Leave both bars on the box "
@@ -244,7 +251,7 @@ def restack_on_three_pads(rng: Generator) -> Scene:
 @task(group=CHANGE)
 def drop_into_moving_cups(rng: Generator) -> Scene:
     side, colours = _side(rng), rng.permutation(_COLOURS)[:3].tolist()
-    turntable = Turntable(_side(rng) * rng.uniform(0.45, 0.65), rider_radius_m=0.075)
+    turntable = Turntable(_side(rng) * rng.uniform(0.6, 0.8), rider_radius_m=0.075)
     platter = _fixed(rng, turntable.prop, 0.5, 0.13 * side)
     cups = {}
     for index, colour in enumerate(colours):
