@@ -76,6 +76,11 @@ def perturbed(suite: Suite, perturbation: str | None, version: str | None = None
     )
 
 
+def has_own_axis(suite: Suite) -> bool:
+    """Return whether a suite is under an axis that the user made, so that others cannot build its worlds."""
+    return (suite.perturbation.partition(":")[0], suite.perturbation_version) in _added
+
+
 def require_fit(suite: Suite, tasks: Iterable[Task], seed: int) -> None:
     """Build each task once under the suite's perturbation, and raise UsageError if it does not fit one."""
     if not isinstance(suite.make_world, PerturbedWorlds):

@@ -15,7 +15,7 @@ from lib.core.version import current_release
 from lib.record.events import PlanEvent, Row
 from lib.record.journal import Journal
 from lib.record.layout import CELLS, SWEEP_FILE, episode_name, sweep_of
-from lib.record.migration import ABLATION_SETTINGS, TASK_PREFIX, upgrade_manifest
+from lib.record.migration import ABLATION_SETTINGS, PERTURBATION_SETTINGS, TASK_PREFIX, upgrade_manifest
 from lib.record.storage import write_atomically
 
 FORMAT_VERSION = 2
@@ -102,7 +102,8 @@ class RunFolder:
 
     def require_same(self, configuration: Mapping[str, Any], except_for: Collection[str] = ()) -> None:
         """Raise a UsageError that names each setting that differs from the recorded configuration."""
-        recorded = ABLATION_SETTINGS | self.manifest()["configuration"] if self.exists() else {}
+        unstated = ABLATION_SETTINGS | PERTURBATION_SETTINGS
+        recorded = unstated | self.manifest()["configuration"] if self.exists() else {}
         changed = [
             name
             for name, value in configuration.items()

@@ -19,6 +19,7 @@ TASK_PREFIX = "task "  # starts a task's key in a folder's configuration and in 
 FORMAT_1_SETTINGS = {"max_tokens": None, "guidance": "", "robot": "", "robot_version": ""}
 # Folders of any format may lack these settings, which then had these values.
 ABLATION_SETTINGS = dict.fromkeys(("cameras", "image_px", "reveal", "withhold", "aids"), "")
+PERTURBATION_SETTINGS = {"perturbation": "none", "perturbation_version": ""}
 
 
 def request_columns(row: Row) -> Row:

@@ -23,6 +23,7 @@ from lib.core.suite import Robot
 from lib.episode.ablations import AIDS, LEAST_IMAGE_PX, MOST_IMAGE_PX, REVEALABLE, WITHHOLDABLE
 from lib.episode.operators import Operator
 from lib.guidance.documents import Guidance
+from lib.perturbations import AXES
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max", "omit")
 LOWEST_RATE_HZ = 0.1
@@ -161,6 +162,14 @@ class StudyKeywords(TypedDict, total=False):
     robot: Annotated[
         str | Robot | None,
         Keyword(None, "Another robot for the same tasks: a shipped one, such as viperx, or your own object."),
+    ]
+    perturbation: Annotated[
+        str,
+        Keyword(
+            "none",
+            "A change to each case, as an axis and a level from 1 to 3, such as camera:2. "
+            f"The axes are {', '.join(AXES)}.",
+        ),
     ]
     tasks: Annotated[
         str | Iterable[str] | None, Keyword(None, "Names from lib.tasks(suite); by default all.")

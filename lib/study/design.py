@@ -26,9 +26,10 @@ from lib.episode.operators import BASELINES, Operator
 from lib.episode.setup import Setup, read_latency
 from lib.experts import scripts_for
 from lib.guidance.documents import Guidance, read_guidance
+from lib.perturbations import has_own_axis, perturbed, require_fit
 from lib.record.events import Row
 from lib.record.folder import RunFolder
-from lib.record.migration import ABLATION_SETTINGS, TASK_PREFIX, request_columns
+from lib.record.migration import ABLATION_SETTINGS, PERTURBATION_SETTINGS, TASK_PREFIX, request_columns
 from lib.record.rows import AGENT
 from lib.record.storage import digest
 from lib.study.config import ModelKeywords, RunConfig, declared, read_config
@@ -186,7 +187,7 @@ class Design:
     def _folder_for(self, columns: Row) -> RunFolder:
         """Return the run folder's path: `out` if given, or else one named by a hash of the settings."""
         # A column that is empty or new must not rename the folders of earlier releases.
-        newer = NEWER_COLUMNS | ABLATION_SETTINGS | request_columns(columns)
+        newer = NEWER_COLUMNS | ABLATION_SETTINGS | PERTURBATION_SETTINGS | request_columns(columns)
         shared = {
             name: value
             for name, value in columns.items()
@@ -220,6 +221,7 @@ class Design:
     def _settings(self) -> Row:
         columns: Row = {"suite": self.suite.name, "operator": self.operator, "label": self.given["label"]}
         columns |= {"robot": self.suite.robot, "robot_version": self.suite.robot_version}
+        columns |= {name: getattr(self.suite, name) for name in PERTURBATION_SETTINGS}
         columns |= dict.fromkeys(OPERATOR_COLUMNS, "")
         columns |= {"operator_version": self.operator_version, "moves": self.template.moves}
         columns |= {"prompt_hash": self._prompt_hash(), "gate": str(self.template.gate or "")}
@@ -290,6 +292,7 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
     """Validate the keywords of `lib.run`. If `suite` is given, it replaces the keyword of that name."""
     given = read_config(keywords)
     suite = with_robot(suite or get_suite(given["suite"]), given["robot"])
+    suite = perturbed(suite, given["perturbation"])
     tasks = tuple(suite.tasks[name] for name in typed.names("task", given["tasks"], suite.tasks))
     conditions = typed.names("condition", given["conditions"], suite.conditions)
     if suite.robot and given["conditions"] is None and given["policy"] is None:
@@ -313,7 +316,7 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
         task=tasks[0],
         seed=seeds[0],
         condition=conditions[0],
-        stores_scene=any(needs_own_code(suite, task) for task in tasks),
+        stores_scene=has_own_axis(suite) or any(needs_own_code(suite, task) for task in tasks),
         interface_name=_read_interface(given["interface"], suite, conditions),
         moves=given["moves"],
         prompt=None if given["prompt"] is None else _read_prompt(Path(given["prompt"])),
@@ -325,6 +328,7 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
         ablations=read_ablations(given, suite),
     )
     _refuse_unreadable_arrays(template, conditions)
+    require_fit(suite, tasks, seeds[0])
     needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
     policy = read_policy(given, suite, seeds) if needs_policy else None
     design = Design(
