@@ -49,6 +49,11 @@ class Disturbance(ABC):
     def is_acting(self) -> bool:
         return bool(self.memory[0] != _NOT_YET and self.memory[1] == _NOT_YET)
 
+    @property
+    def is_possible(self) -> bool:
+        """Whether the case, as it starts, has anything for this disturbance to act on."""
+        return True
+
     @abstractmethod
     def begin(self) -> int | None:
         """Return the body to act on, if it is time to begin."""
@@ -118,10 +123,17 @@ class Nudge(Disturbance):
     def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
         super().__init__(world, level, rng)
         model = self.model
-        self._targets, self._centre_m = world.target_bodies(), task_centre_m(world)
+        self._centre_m = task_centre_m(world)
+        self._targets = [
+            each for each in world.target_bodies() if length(self._longest_shift_m(each)) >= NUDGE_M[1]
+        ]
         is_solid = (model.geom_contype | model.geom_conaffinity) > 0
         self._robot_geoms = np.flatnonzero(is_solid & self.is_robot[model.geom_bodyid])
         self._start_m, self._shift_m = self.memory[3:6], self.memory[6:9]
+
+    @property
+    def is_possible(self) -> bool:
+        return bool(self._targets)
 
     def begin(self) -> int | None:
         data = self.data
@@ -130,7 +142,10 @@ class Nudge(Disturbance):
         body = self._targets[distances_m.argmin()]
         if distances_m.min() > self._NEAR_M and not self.is_robot[self.touching(body)].any():
             return None
-        self._start_m[:], self._shift_m[:] = data.xipos[body], self._choose_shift_m(body)
+        self._start_m[:], self._shift_m[:] = (
+            data.xipos[body],
+            at_most(self._longest_shift_m(body), NUDGE_M[self.level - 1]),
+        )
         return body
 
     def push(self, elapsed_s: float) -> bool:
@@ -154,10 +169,10 @@ class Nudge(Disturbance):
         centre_m = self.data.xipos[body, 2]
         return float(centre_m - heights_m.min(initial=centre_m))
 
-    def _choose_shift_m(self, body: int) -> np.ndarray:
+    def _longest_shift_m(self, body: int) -> np.ndarray:
         """Return a level shift that meets nothing, ends on the same surface and stays near the task.
 
-        The levels of a case share its direction. Where there is not enough room, the shift is shorter.
+        It is as long as the last level's, if any direction has room for that.
         """
         position_m, half_width_m = self.data.xipos[body], 0.8 * radius_m(self.world, body)
         headings_rad = self.heading_rad + np.linspace(0, math.tau, self._DIRECTIONS, endpoint=False)
@@ -165,7 +180,7 @@ class Nudge(Disturbance):
         directions.sort(key=lambda each: each @ (self._centre_m - position_m) < 0)
         rooms_m = [self._room_m(body, half_width_m, each) for each in directions]
         best = int(np.argmax(rooms_m))
-        return np.asarray(directions[best] * min(rooms_m[best], NUDGE_M[self.level - 1]))
+        return np.asarray(directions[best] * rooms_m[best])
 
     def _room_m(self, body: int, half_width_m: float, direction: np.ndarray) -> float:
         """Return how far a body can slide in a direction, up to the last level's distance."""
@@ -180,7 +195,7 @@ class Nudge(Disturbance):
             below_m = distance_to_hit_m(self.world, position_m + ahead_m * direction, -UP, body)
             if ahead_m + 0.02 > free_m or not math.isclose(below_m, floor_m, abs_tol=0.004):
                 break
-            room_m = float(step_m)
+            room_m = round(float(step_m), 2)
         return room_m
 
 
@@ -197,6 +212,10 @@ class Slip(Disturbance):
         self._targets = world.target_bodies()
         self._starts_m = self.data.xipos[self._targets, 2]
         self._friction, self._priority = self.model.geom_friction.copy(), self.model.geom_priority.copy()
+
+    @property
+    def is_possible(self) -> bool:
+        return bool(self._targets) and self.world.lifts_targets
 
     def begin(self) -> int | None:
         lifts_m = self.data.xipos[self._targets, 2] - self._starts_m
@@ -229,10 +248,10 @@ class Slip(Disturbance):
 
 
 def disturb(world: World, level: int, rng: np.random.Generator) -> None:
-    """Arrange one disturbance: a nudge or a slip if the task has a loose target, and otherwise a push."""
+    """Arrange one disturbance: a nudge or a slip where the case allows one, and otherwise a push."""
     world = simulated(world)
-    kinds = (Nudge, Slip) if world.target_bodies() else (Push,)
-    install(world, kinds[rng.integers(len(kinds))](world, level, rng))
+    kinds = [*((Nudge, Slip) if rng.random() < 0.5 else (Slip, Nudge)), Push]
+    install(world, next(each for each in (kind(world, level, rng) for kind in kinds) if each.is_possible))
 
 
 def install(world: SimWorld, disturbance: Disturbance) -> None:

@@ -60,6 +60,9 @@ class ChallengeWorld(single_arm.SingleArmWorld):
     def pause(self, steps: int) -> StepMotion:
         return self._until_amended(super().pause(steps))
 
+    def target_bodies(self) -> list[int]:
+        return [] if self.scene.secret else super().target_bodies()  # a disturbance would give a secret away
+
     def save(self) -> State:
         findings = np.array(list(self._findings.values()), float)
         return super().save() | {"force": self._force_n.copy(), "findings": findings}

@@ -63,6 +63,7 @@ def stop_thermos(env: Any) -> None:
 class MetaWorld(MujocoWorld, PolicyWorld):
     views: ClassVar[Mapping[str, View]] = VIEWS
     moving_cameras = ("wrist",)
+    lifts_targets, strongest_push_n = False, 300.0  # a stiff spring holds the hand to its command
     task: MetaWorldTask
 
     def __init__(self, task: MetaWorldTask, seed: int) -> None:
@@ -111,6 +112,9 @@ class MetaWorld(MujocoWorld, PolicyWorld):
 
     def task_places_m(self) -> list[np.ndarray]:
         return list(self._objects()["position_m"])
+
+    def target_bodies(self) -> list[int]:
+        return [body for body in self.task_bodies() if self.physics.model.body_dofnum[body] == 6]
 
     def pushed_body(self) -> int:
         return int(self.physics.model.body("hand").id)
