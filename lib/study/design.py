@@ -295,8 +295,8 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
     suite = perturbed(suite, given["perturbation"])
     tasks = tuple(suite.tasks[name] for name in typed.names("task", given["tasks"], suite.tasks))
     conditions = typed.names("condition", given["conditions"], suite.conditions)
-    if suite.robot and given["conditions"] is None and given["policy"] is None:
-        conditions = ("direct",)  # the others need a policy, and the shipped ones are for another robot
+    if suite.review and not suite.policies and given["conditions"] is None and given["policy"] is None:
+        conditions = ("direct",)  # the others need a policy, and none is shipped for this suite and robot
     seeds = typed.seeds(given["seeds"])
     if (count := len(tasks) * len(conditions) * len(seeds) * given["repeats"]) > MAX_EPISODES:
         raise UsageError(f"That is {count:,} episodes; a run takes at most {MAX_EPISODES:,}.")

@@ -17,12 +17,12 @@ class ChallengeJudge(TabletopJudge):
     def __init__(self, scene: Scene, items: Items, control_hz: float) -> None:
         super().__init__(scene.goals, items, control_hz)
         self.scene, self.is_amended = scene, False
-        self.may_handle = [item.name for item in items.movable] if scene.secret else scene.tools
+        self.may_handle = tuple(scene.objects) if scene.secret else scene.tools
         if scene.turntable:
             self.settled_words = "released and clear of the robot"
         if scene.secret or scene.amendment:
             # Which objects matter is not known at the start, so all are judged alike.
-            self.needed = list(items.movable)
+            self.needed = [item for item in items.movable if item.name in scene.objects]
 
     @property
     def rules(self) -> str:

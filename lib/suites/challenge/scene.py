@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from lib.core.declaration import FunctionTask, TaskDecorator, format_numbers
+from lib.sim.extras import Extra, add_extras
 from lib.sim.goals import ObjectGoal
 from lib.sim.goals.placement import check_goals
 from lib.sim.interfaces import MAX_STEPS
@@ -75,6 +76,7 @@ class Scene:
     objects: Mapping[str, Placed]  # by the names that the goals use; an operator never sees those
     goals: tuple[ObjectGoal, ...]
     tools: tuple[str, ...] = ()  # objects that must be handled, though no unmet goal asks for it
+    lanes: tuple[Footprint, ...] = ()  # parts of the table that added distractors must leave free
     forbidden: Forbidden | None = None
     secret: Secret | None = None
     amendment: Amendment | None = None
@@ -148,7 +150,9 @@ def scattered(
     }
 
 
-def build(scene: Scene, robot: ArmRobot, furnishing: np.random.Generator) -> mujoco.MjModel:
+def build(
+    scene: Scene, robot: ArmRobot, furnishing: np.random.Generator, extras: Iterable[Extra]
+) -> mujoco.MjModel:
     """Compile a scene with a robot. `furnishing` chooses the colours of the room."""
     spec = robot.spec()
     room.add_tabletop(spec, furnishing)
@@ -159,5 +163,6 @@ def build(scene: Scene, robot: ArmRobot, furnishing: np.random.Generator) -> muj
             placed.prop.add_to(spec, name, placed.centre_m, placed.yaw_rad, placed.fixed)
     if scene.secret:
         scene.secret.add_to(spec)
+    add_extras(spec, extras)
     set_grasp_physics(spec, TIMESTEP_S)
     return spec.compile()

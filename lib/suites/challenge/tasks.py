@@ -10,7 +10,7 @@ from lib.sim import props
 from lib.sim.goals import Inside, ObjectGoal, OnTop, subgoals
 from lib.sim.props import desk, games, puzzles
 from lib.sim.props.puzzles import cuboid_prop
-from lib.sim.tabletop.layout import Region
+from lib.sim.tabletop.layout import Footprint, Region
 from lib.sim.tabletop.turntable import Turntable
 from lib.suites.challenge.goals import AtPose, Balanced, Covering, Forbidden, Seated, wrong_ones
 from lib.suites.challenge.scene import TURNTABLE, Amendment, Placed, Scene, scattered, task
@@ -172,6 +172,7 @@ def push_onto_outline(rng: Generator) -> Scene:
         "fills.",
         objects={"slab": start, "outline": outline},
         goals=(AtPose("slab", end_m, outline.yaw_rad, 0.005, 3, 90, "on the outline"),),
+        lanes=(Footprint((0.22, 0.32), 0.5),),
     )
 
 
@@ -195,6 +196,7 @@ def hook_out_of_reach(rng: Generator) -> Scene:
         },
         goals=(Inside("cube", "basket"),),
         tools=("hook",),
+        lanes=(Footprint((0.35, 0.12), 0.6, cube.y_m),),
         forbidden=Forbidden("a pin falls over", tuple(toppled)),
     )
 

@@ -1,12 +1,14 @@
 """The world of the `challenge` suite: the single arm, with a force reading, secrets and amendments."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lib.core.sequence import Step, StepMotion, Stopped
 from lib.core.world import Motion, State
+from lib.sim.extras import Extra, Surface
 from lib.sim.interfaces import to_digits
 from lib.suites.challenge.judge import ChallengeJudge
 from lib.suites.challenge.scene import TURNTABLE, ChallengeTask, Scene, build
@@ -29,11 +31,12 @@ class ChallengeWorld(single_arm.SingleArmWorld):
 
     judge: ChallengeJudge
 
-    def __init__(self, task: ChallengeTask, seed: int) -> None:
+    def __init__(self, task: ChallengeTask, seed: int, extras: Sequence[Extra] = ()) -> None:
         self.scene = scene = task.declaration(seed)
         _, furnishing = task.random_streams(seed, 2)
         motors = {TURNTABLE: scene.turntable.speed_rad_s} if scene.turntable else {}
-        self._start(PANDA, build(scene, PANDA, furnishing), scene.props, motors)
+        objects = scene.props | {extra.name: extra.prop for extra in extras}
+        self._start(PANDA, build(scene, PANDA, furnishing, extras), objects, motors)
         self.judge = ChallengeJudge(scene, self._items, CONTROL_HZ)
         self.instruction, self.completion_rules = scene.instruction, self.judge.rules
         self._findings = dict.fromkeys(scene.secret.keys if scene.secret else (), 0.0)
@@ -60,8 +63,15 @@ class ChallengeWorld(single_arm.SingleArmWorld):
     def pause(self, steps: int) -> StepMotion:
         return self._until_amended(super().pause(steps))
 
+    def task_bodies(self) -> list[int]:
+        return [self._items[name].body for name in self.scene.objects]
+
     def target_bodies(self) -> list[int]:
-        return [] if self.scene.secret else super().target_bodies()  # a disturbance would give a secret away
+        """Return no object if disturbing one could give a secret away, or break a rule for the operator."""
+        return [] if self.scene.secret or self.scene.forbidden else super().target_bodies()
+
+    def free_surfaces(self) -> list[Surface]:
+        return [replace(surface, taken=self.scene.lanes) for surface in super().free_surfaces()]
 
     def save(self) -> State:
         findings = np.array(list(self._findings.values()), float)
