@@ -16,7 +16,9 @@ _COUNT = "{:.0f}"
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
-    for suite in MODULES:
+    for suite in [
+        name for name in MODULES if name != "libero"
+    ]:  # it needs its export, and has its own benchmark
         seeds = range(-(-RANDOM_EPISODES // len(lib.tasks(suite))))
         idle, random = run(scratch, suite, "idle", IDLE_SEEDS), run(scratch, suite, "random", seeds)
         yield from judge(suite, idle, random)

@@ -24,7 +24,7 @@ MAX_SUCCESS_LOST = 0.05
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
     for suite in MODULES:
-        if get_suite(suite).sequences:
+        if get_suite(suite).sequences and suite != "libero":  # which has its own benchmark
             yield from judge(suite, run(scratch, suite))
 
 

@@ -1,9 +1,13 @@
 import os
+import sys
 
 import pytest
 
 from lib.suites import MODULES, get_suite
 from tests.paid import lab  # noqa: F401
+
+# `make test` exports a few of LIBERO's starts to this folder, apart from the user's own export.
+os.environ.setdefault("ASTRA_LIBERO", os.path.join(sys.prefix, "libero"))  # noqa: PTH118
 
 
 @pytest.fixture(autouse=True)

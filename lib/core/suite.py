@@ -65,6 +65,9 @@ class Task:
         """The name that seeds the random streams. Tasks that share it draw the same numbers."""
         return self.name
 
+    def check_seed(self, seed: int) -> None:
+        """Raise UsageError if this seed has no case. It is asked before a run begins."""
+
     def declaration(self, seed: int) -> Declaration | None:
         """Return the case that a seed draws, or None if the task is defined only by its world."""
         return None

@@ -23,6 +23,7 @@ _MODULES = {
     "humanoid": "humanoid",
     "household": "household",
     "metaworld": "metaworld",
+    "libero": "libero",
 }
 # The suites whose module also defines `teach`.
 _WITH_TEACHER = ("single_arm", "bimanual", "kitchen", "dexterous", "hanoi", "metaworld")

@@ -22,6 +22,7 @@ MODULES = {
     "humanoid": "lib.suites.humanoid",
     "household": "lib.suites.household",
     "metaworld": "lib.suites.metaworld",
+    "libero": "lib.suites.libero",
 }
 _added: dict[str, Suite] = {}
 _added_tasks: set[tuple[str, str]] = set()  # by suite and name

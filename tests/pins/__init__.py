@@ -27,8 +27,8 @@ FOLDER = Path(__file__).parent
 SEED = 1
 TOLERANCE = 1e-4
 MOTION_STEPS = 10
-# Meta-World's judges are its authors', and all its tasks share our one controller.
-SAMPLED = {"metaworld": ("reach", "pick_place", "door_open")}
+# These suites' judges are their authors', and all the tasks of each share one controller.
+SAMPLED = {"metaworld": ("reach", "pick_place", "door_open"), "libero": ("spatial_0", "goal_0", "goal_7")}
 CASES = [(name, task) for name in MODULES for task in SAMPLED.get(name, get_suite(name).tasks)]
 
 

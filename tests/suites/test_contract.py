@@ -24,7 +24,10 @@ from lib.suites import MODULES, get_suite
 
 SEED = 41
 # Someone else's benchmark: its scenes are as its authors left them, and CI runs a few of its tasks.
-OUTSIDE = {"metaworld": ("reach", "pick_place", "door_open", "stick_pull", "soccer")}
+OUTSIDE = {
+    "metaworld": ("reach", "pick_place", "door_open", "stick_pull", "soccer"),
+    "libero": ("spatial_0", "goal_0"),
+}
 # All 30 share one world, and each has a test of its own scene.
 SAMPLED = {"humanoid": ("walk", "maze", "door", "push", "bookshelf_hard"), **OUTSIDE}
 # Where the protocol puts the scene's state in the packet.
@@ -177,6 +180,9 @@ def test_no_hidden_truth_is_in_a_packet(setup):
     def text(seed):
         episode = Episode(replace(setup, seed=seed))
         episode.world.truth = None
+        if setup.suite.name == "libero":  # its starts differ in the arm's own joints too
+            episode.world.physics.data.qpos[:9] = (0, 0, 0, -2.4, 0, 2.4, 0.8, 0.04, -0.04)
+            episode.world.physics.refresh()
         packet = episode.packet()
         assert packet.observation.keys() <= setup.suite.fields.keys()
         assert "proposal" not in packet.briefing.rules, "these conditions have none"

@@ -9,10 +9,11 @@ from lib.experts.libero.poses import TIP_M, choose_grasp, choose_release
 from lib.experts.libero.solids import Solids
 from lib.experts.manipulation.pick_and_place import Clearance, PickAndPlace
 from lib.experts.manipulation.segment import Segment, transit
-from lib.sim.arms.gripper_state import OPEN
+from lib.sim.arms.gripper_state import CLOSED, OPEN
 from lib.sim.ik import Pose
+from lib.sim.libero import OPEN_GAP_M
 from lib.sim.objects import Item
-from lib.sim.rotations import UP, raising, tilt_rad
+from lib.sim.rotations import UP, length, raising, tilt_rad
 from lib.suites.libero.goals import Placement, Setting
 from lib.suites.libero.scene import label
 from lib.suites.libero.world import Truth
@@ -34,7 +35,10 @@ class LiberoPlanner(PickAndPlace):
         self._destination_m = self.hand.pose.position_m  # of the motion being planned
 
     def picks(self) -> list[Segment]:
-        scene = self.scene
+        scene, hand = self.scene, self.hand
+        is_at_object = any(item.distance_m(hand.pose.position_m) < TIP_M for item in scene.movable)
+        if is_at_object and hand.commanded_opening > hand.opening + 0.1:
+            return [transit("let go", hand.pose, hand.commanded_opening, _LOOSE_M)]
         to_place = [goal for goal in self.placements if not goal.holds(scene)]
         first = [goal for goal in self.settings if goal.setting != "close" and not goal.holds(scene)]
         for opening in (Setting(goal.place, "open") for goal in to_place if goal.place in scene.mechanisms):
@@ -45,7 +49,7 @@ class LiberoPlanner(PickAndPlace):
             elif away := planner.backing_off():
                 return [away]
         if to_place and not first:
-            return [self.pick(scene[goal.item]) for goal in to_place]
+            return [self.drag(goal) or self.pick(scene[goal.item]) for goal in to_place]
         planners = map(self._planner, first or [goal for goal in self.settings if not goal.holds(scene)])
         return [planner.segment() for planner in planners if planner.is_possible]
 
@@ -60,10 +64,32 @@ class LiberoPlanner(PickAndPlace):
         segment = self.pick_segment(item, grasp.pose, _TIGHT_M, self._top_near_m(0.04))
         return replace(segment, opening_during=grasp.opening)
 
+    def drag(self, goal: Placement) -> Segment | None:
+        """Return the next motion of sliding a plate over the table, or None for any other goal."""
+        scene, item, pose = self.scene, self.scene[goal.item], self.hand.pose
+        is_on_table = goal.place in scene.regions and not scene.regions[goal.place].parent
+        if not is_on_table or min(item.prop.half_size_m[:2]) < OPEN_GAP_M / 2 or item.top_m > 0.03:
+            return None
+        floor_m = Solids.of(scene, scene.geoms[item.name]).heights_m(item.position_m[None])[0]
+        at_m, purpose = item.position_m[:2], f"slide the {item.prop.name}"
+        if (
+            length(pose.position_m[:2] - at_m) < item.radius_m
+            and pose.position_m[2] < floor_m + TIP_M + 0.005
+        ):
+            at_m = pose.position_m[:2] + goal.zone(scene).centre_m[:2] - at_m
+            return transit(
+                purpose, Pose(np.append(at_m, floor_m + TIP_M - 0.004), np.eye(3)), CLOSED, _LOOSE_M
+            )
+        self._destination_m = np.append(at_m, floor_m + TIP_M - 0.002)
+        segment = self.pick_segment(item, Pose(self._destination_m, np.eye(3)), _TIGHT_M, item.top_m)
+        return replace(segment, purpose=purpose, opening_during=CLOSED)
+
     def put(self, item: Item) -> Segment | None:
         goal = next((goal for goal in self.placements if goal.item == item.name), None)
         if goal is None:
             return None
+        if sliding := self.drag(goal):  # both fingers touch a plate that they press on
+            return sliding
         sharing = [other for other in self.placements if other.place == goal.place]
         side = 0 if len(sharing) == 1 else 1 - 2 * sharing.index(goal)
         opening = min(OPEN, max(0.5, self.hand.opening + _RELEASE_OPENING))

@@ -15,7 +15,7 @@ from lib.sim.arms.gripper_state import yaw_rad
 from lib.sim.ik import Pose
 from lib.sim.libero import OPEN_GAP_M
 from lib.sim.objects import Item
-from lib.sim.rotations import UP, from_yaw, length
+from lib.sim.rotations import UP, from_vector_rad, from_yaw, length
 from lib.suites.libero.goals import InRegion, Placement
 from lib.suites.libero.scene import Scene
 
@@ -25,6 +25,17 @@ MAX_YAW_RAD = 1.9
 _MAX_WIDTH_M, _SPARE_GAP_M = 0.068, 0.035
 _DEPTHS_M = (0.022, 0.014, 0.007)  # of the end effector below an object's top; the palm allows 0.031
 _MARGINS_M = (0.012, 0.004)  # kept from other things if possible, and at least
+# From the shoulder to the wrist's pitch joint the arm spans this much with ease. It is level when the end
+# effector is at this height. That is this far below the joint, and this far beyond it.
+_EASY_REACH_M, _LEVEL_ARM_Z_M, _HAND_LENGTH_M, _WRIST_OFFSET_M = 0.66, 0.14, 0.21, 0.088
+_SPOTS = (
+    (0, 0.25),
+    (0, -0.25),
+    (0.45, 0),
+    (-0.45, 0),
+    (0, 0.7),
+    (0, -0.7),
+)  # as shares of a zone's half size
 _PALM_M = np.array([(x, y, 0.031) for x in (-0.03, -0.01, 0.01, 0.03) for y in np.linspace(-0.1, 0.1, 15)])
 _WRIST_M = np.array([(0.07 * math.cos(a), 0.07 * math.sin(a), 0.13) for a in np.arange(16) * math.pi / 8])
 # The underside of one finger, with y measured from its pad.
@@ -36,6 +47,16 @@ _FINGER_M = np.array(
 class Grasp(NamedTuple):
     pose: Pose
     opening: float  # with which the fingers come down
+
+
+def pointing_down(position_m: np.ndarray, yaw: float) -> np.ndarray:
+    """Return the hand's rotation at a yaw, with the fingers leaning outwards if the reach needs it."""
+    radius_m = length(position_m[:2])
+    stretch_m = (
+        math.hypot(radius_m - _WRIST_OFFSET_M, max(abs(position_m[2] - _LEVEL_ARM_Z_M), 0.15)) - _EASY_REACH_M
+    )
+    lean_rad = min(max(stretch_m / _HAND_LENGTH_M, 0.0), 0.5)
+    return from_vector_rad(lean_rad * np.cross(position_m, UP) / radius_m) @ from_yaw(yaw)
 
 
 def underside_m(pose: Pose, opening: float) -> np.ndarray:
@@ -63,8 +84,8 @@ def choose_grasp(own: Solids, others: Solids, axis_m: np.ndarray, own_yaw_rad: f
     return min(tried, key=lambda each: max(0, others.rise_m(underside_m(*each), 0.003)), default=over_the_top)
 
 
-def _grasps(own: Solids, axis_m: np.ndarray, own_yaw_rad: float, hand: Pose) -> list[Grasp]:
-    """Return the grasps that fit between the fingers, the best first."""
+def _grasps(own: Solids, axis_m: np.ndarray, own_yaw_rad: float, hand: Pose) -> Iterator[Grasp]:
+    """Yield the grasps that fit between the fingers, the best first."""
     found, top_m, hand_yaw_rad = [], own.top_m(), yaw_rad(hand.rotation)
     yaws_rad = [math.remainder(own_yaw_rad + turn * math.pi / 8, math.pi) for turn in range(8)]
     for rank, z_m in enumerate(dict.fromkeys(max(top_m - depth_m, TIP_M + 0.001) for depth_m in _DEPTHS_M)):
@@ -82,8 +103,9 @@ def _grasps(own: Solids, axis_m: np.ndarray, own_yaw_rad: float, hand: Pose) -> 
                 ):
                     cost = rank + 0.3 * abs(turned) + 0.4 * abs(turned - hand_yaw_rad) + staying
                     cost += 20 * (1 - squareness) + 10 * width_m
-                    found.append((cost, Grasp(Pose(position_m, from_yaw(turned)), opening)))
-    return [grasp for _, grasp in sorted(found, key=lambda each: each[0])]
+                    found.append((cost, (position_m, turned, opening)))
+    for _, (position_m, yaw, opening) in sorted(found, key=lambda each: each[0]):
+        yield Grasp(Pose(position_m, pointing_down(position_m, yaw)), opening)
 
 
 def choose_release(scene: Scene, goal: Placement, hand: Pose, opening: float, side: float) -> Pose:
@@ -98,7 +120,9 @@ def choose_release(scene: Scene, goal: Placement, hand: Pose, opening: float, si
     origin_m, outline_m = scene.origin_m(item.name), _outline_m(scene, item)
 
     tried = []
-    for spot_m, turn in _spots(zone, item, hand, side):
+    for spot_m, yaw in _spots(zone, item, hand, side):
+        hand_at_m = spot_m + from_yaw(yaw) @ hand.rotation.T @ (hand.position_m - origin_m)
+        turn = pointing_down(hand_at_m - (not is_container) * zone.half_size_m * UP, yaw) @ hand.rotation.T
         points_m = spot_m + (outline_m - origin_m) @ turn.T
         pose = Pose(spot_m + turn @ (hand.position_m - origin_m), turn @ hand.rotation)
         # How far all this must rise for the object to be clear, and for the opened hand too.
@@ -117,18 +141,17 @@ def choose_release(scene: Scene, goal: Placement, hand: Pose, opening: float, si
     return min(tried, key=lambda each: each[0])[1]
 
 
-def _spots(zone: Zone, item: Item, hand: Pose, side: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield places for an object's origin with turns of the object to go with them, the best first."""
+def _spots(zone: Zone, item: Item, hand: Pose, side: float) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield places for an object's origin, each with a yaw of the hand, the best first."""
     hand_yaw_rad, item_yaw_rad = yaw_rad(hand.rotation), yaw_rad(item.rotation)
     turns_rad = [math.remainder(step * math.pi / 4 - item_yaw_rad, math.tau) for step in range(8)]
     turns_rad = [
         0.0,
         *sorted((each for each in turns_rad if abs(hand_yaw_rad + each) < MAX_YAW_RAD), key=abs),
     ]
-    for share in dict.fromkeys([(0.6 * side, 0), (0, 0.25), (0, -0.25), (0.45, 0), (-0.45, 0)]):
-        for turn_rad in turns_rad:
-            upright = from_yaw(hand_yaw_rad + turn_rad) @ hand.rotation.T
-            yield zone.centre_m + np.append(share, 0) * zone.half_size_m, upright
+    for share in ((0.6 * side, 0), *_SPOTS):
+        for turn_rad in turns_rad[:6]:
+            yield zone.centre_m + np.append(share, 0) * zone.half_size_m, hand_yaw_rad + turn_rad
 
 
 def _outline_m(scene: Scene, item: Item) -> np.ndarray:

@@ -29,7 +29,8 @@ the end effector. The palm begins 0.03 behind it, and is 0.21 long in the closin
 </if>The fingers take about 10 steps to close or open fully. Take a bowl or a mug by its rim, one finger \
 inside<if proprioception>; a held rim reads about 0.05</if>.
 The arm moves at most about {SPEED_M_S} m/s, and the step limit is tight.
-Workspace: {WORKSPACE}<if geometry>; pointing down, the arm reaches about 0.8 from its base</if>.
+Workspace: {WORKSPACE}<if geometry>; pointing down, the arm reaches about 0.76 from its base at \
+z = 0.05 and 0.72 at z = 0.4; leaning the wrist towards the base by 0.3 rad adds about 0.05</if>.
 <if agentview>Cameras: "agentview" is fixed and faces the robot, so +x comes towards it and +y is to the \
 right in its image. In an instruction, left and right are as in that image, and the front is +x.<else>In an \
 instruction, right is +y and the front is +x.</if><if wrist> "wrist" rides on the gripper; at orientation \

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from lib.core import typed
 from lib.core.errors import UsageError
-from lib.suites.libero.exported import export_folder
+from lib.suites.libero.exported import STARTS, export_folder
 from lib.suites.libero.install import export, install
-from lib.suites.libero.tasks import STARTS, TASKS, VARIANTS
+from lib.suites.libero.tasks import TASKS, VARIANTS
 
 
 def main(arguments: list[str]) -> None:

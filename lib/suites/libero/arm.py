@@ -27,6 +27,8 @@ from lib.suites.libero.scene import END_EFFECTOR
 WORKSPACE = Workspace((0.15, -0.5, 0.005), (0.9, 0.5, 0.6))
 SPEED_M_S = 0.24  # just under what the full offset sustains along one axis
 
+# The elbow is straight at -0.47 rad. There the controller loses its hold, so commands must stop short of it.
+_STRAIGHTEST_ELBOW_RAD = -1.0
 _CLOSING_S = 0.07  # the time constant with which the arm makes up for an error
 _LEVER_M = 0.1  # when the offset is at its limit, one radian of error weighs as much as this distance
 _WEIGHTS = np.repeat([1.0, _LEVER_M], 3)
@@ -50,6 +52,7 @@ class LiberoArm(Arm):
             finger_position=lambda opening: opening * OPEN_GAP_M / 2,
         )
         super().__init__(model, data, parts)
+        self._chain.high_rad[3] = _STRAIGHTEST_ELBOW_RAD
         # The motors take torques, so the targets are kept apart from `ctrl`.
         self._ctrl, self._previous_rad, self.last_action, rotation, _ = np.split(
             data.userdata, [8, 15, 22, 31]

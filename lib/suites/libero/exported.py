@@ -9,8 +9,9 @@ from typing import Any
 import platformdirs
 
 from lib.core.errors import UsageError
-from lib.suites.libero.tasks import STARTS, LiberoTask
+from lib.sim.libero import HORIZON_STEPS
 
+STARTS = 50
 FORMAT = 1  # raise it when `exporter` changes what it writes
 
 
@@ -24,23 +25,23 @@ def assets_folder() -> Path:
     return export_folder() / "assets"
 
 
-def scene_file(task: LiberoTask) -> Path:
-    return export_folder() / "scenes" / task.folder / f"{task.index}.json"
+def scene_file(folder: str, index: int) -> Path:
+    return export_folder() / "scenes" / folder / f"{index}.json"
 
 
-def read_scene(task: LiberoTask, seed: int) -> dict[str, Any]:
+def read_scene(folder: str, index: int, seed: int) -> dict[str, Any]:
     """Return what `exporter` wrote for a task. Raises UsageError unless it includes this seed's start."""
     if not 0 <= seed < STARTS:
         raise UsageError(f"LIBERO's seeds are its official starts, 0 to {STARTS - 1}; got {seed}.")
-    file = scene_file(task)
+    file = scene_file(folder, index)
     scene = _parsed(file, file.stat().st_mtime_ns) if file.exists() else {}
     if scene.get("format") == FORMAT and str(seed) in scene["starts"]:
         return scene
     command = "make libero"
-    if task.variant:
-        command += f' ARGS="--source <a checkout of LIBERO-PRO> --variants {task.variant}"'
+    if folder not in HORIZON_STEPS:
+        command += f' ARGS="--source <a checkout of LIBERO-PRO> --variants {folder.split("_")[-1]}"'
     raise UsageError(
-        f"Start {seed} of {task.folder} {task.index} has not been exported to {export_folder()}. "
+        f"Start {seed} of {folder} {index} has not been exported to {export_folder()}. "
         f"Run `{command}` in the checkout; see docs/libero.md."
     )
 

@@ -92,7 +92,12 @@ def export(installed: Installation, tasks: Sequence[LiberoTask], seeds: Sequence
     """Export these starts of these tasks. What has been exported before is kept."""
     shared = {"starts": list(seeds), "assets": str(assets_folder()), "header": {"format": FORMAT}}
     jobs = [
-        {"file": str(scene_file(task)), "set": task.group, "folder": task.folder, "index": task.index}
+        {
+            "file": str(scene_file(task.folder, task.index)),
+            "set": task.group,
+            "folder": task.folder,
+            "index": task.index,
+        }
         | shared
         for task in tasks
     ]

@@ -1,11 +1,12 @@
 """LIBERO's 40 tasks, named by their set and LIBERO's own task id. Their content is in the export."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from lib.core.suite import Task
 from lib.sim.libero import HORIZON_STEPS
+from lib.suites.libero.exported import read_scene
 
-STARTS = 50
 SETS = {"spatial": "libero_spatial", "object": "libero_object", "goal": "libero_goal", "long": "libero_10"}
 # The variants of LIBERO-PRO, by the ending of their folders' names.
 VARIANTS = {
@@ -14,7 +15,7 @@ VARIANTS = {
     "swap": "the objects have changed places",
     "task": "the instruction asks for another goal in the same scene",
 }
-_UNPROVEN: tuple[str, ...] = ("long_9",)
+_UNPROVEN: tuple[str, ...] = ("goal_3", "long_9")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,13 @@ class LiberoTask(Task):
     def folder(self) -> str:
         """The name of the folder that holds its files, such as "libero_goal_swap"."""
         return f"{self.group}_{self.variant}" if self.variant else self.group
+
+    def exported(self, seed: int) -> dict[str, Any]:
+        """Return the task's exported scene. Raises UsageError unless that holds this seed's start."""
+        return read_scene(self.folder, self.index, seed)
+
+    def check_seed(self, seed: int) -> None:
+        self.exported(seed)
 
     def describe(self, seed: int) -> str:
         return f"Start {seed} of task {self.index} of {self.folder}."

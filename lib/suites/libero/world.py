@@ -23,7 +23,6 @@ from lib.sim.rotations import length
 from lib.sim.snapshots import SceneReader
 from lib.suites.libero.arm import LiberoArm
 from lib.suites.libero.controller import JOINTS
-from lib.suites.libero.exported import read_scene
 from lib.suites.libero.goals import LiberoJudge, Placement, Setting, section
 from lib.suites.libero.scene import Scene, build_model, label, start_qpos
 from lib.suites.libero.tasks import LiberoTask
@@ -52,7 +51,7 @@ class LiberoWorld(ArmWorld):
     judge: LiberoJudge
 
     def __init__(self, task: LiberoTask, seed: int) -> None:
-        exported = read_scene(task, seed)
+        exported = task.exported(seed)
         start, self._origin_m = exported["starts"][str(seed)], np.array(exported["origin_m"])
         model = build_model(exported, start)
         self.physics = Physics(model, CONTROL_HZ)
@@ -135,6 +134,15 @@ class LiberoWorld(ArmWorld):
     def truth(self) -> Truth:
         hand = read_gripper(self.arm, self._fingers, self.scene)
         return Truth(tuple(self.judge.goals), self.scene, hand, self.arm)
+
+    def task_bodies(self) -> list[int]:
+        scene, names = self.scene, [name for goal in self.judge.goals for name in goal.names]
+        things = [scene.regions[name].parent if name in scene.regions else name for name in names]
+        return list(dict.fromkeys(scene[name].body for name in things if name))
+
+    def target_bodies(self) -> list[int]:
+        unmet = (goal for goal in self.judge.goals if not goal.holds(self.scene))
+        return [self.scene[goal.item].body for goal in unmet if isinstance(goal, Placement)]
 
     def task_places_m(self) -> list[np.ndarray]:
         return [goal.zone(self.scene).centre_m for goal in self.judge.goals if isinstance(goal, Placement)]
