@@ -20,6 +20,8 @@ from .perturbations import perturbed as perturbed
 from .record.table import load as load
 from .replay.audit import audit as audit
 from .replay.decisions import decisions as decisions
+from .replay.diagnosis.tables import diagnose as diagnose
+from .replay.diagnosis.tables import events as events
 from .replay.frames import filmstrip as filmstrip
 from .replay.frames import journey as journey
 from .replay.recorded import requests as requests

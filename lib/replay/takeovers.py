@@ -25,6 +25,7 @@ from lib.record.rows import read_row
 from lib.record.storage import fingerprint
 from lib.record.table import folder_table
 from lib.replay.recorded import recorded_policy, recorded_setup
+from lib.replay.rewinding import require_rewinding, rewind
 
 
 @dataclass
@@ -105,8 +106,7 @@ def find_takeovers(journal: Journal) -> Iterator[Takeover]:
 
 def _value_episode(journal: Journal, given: Policy | str | None, rollouts: int) -> Iterator[dict[str, Any]]:
     setup = recorded_setup(journal)
-    if not setup.suite.rewinds:
-        raise UsageError(f"{setup.suite.name} cannot rewind, so its takeovers cannot be valued.")
+    require_rewinding(setup.suite, "its takeovers cannot be valued")
     if not (found := list(find_takeovers(journal))):
         return
     policy = recorded_policy(journal, setup, given)
@@ -136,10 +136,7 @@ def _finishes(alone: Episode, policy: Policy, checkpoint: WorldEvent, rollouts: 
     """Run the policy alone from a checkpoint, with new noise each time, and return each run's success."""
     successes, final_states = [], set()
     for rollout in range(rollouts):
-        alone.restore(checkpoint)
-        # These limits apply to the operator, not to the policy.
-        if alone.progress.end in ("out_of_decisions", "out_of_tokens"):
-            alone.progress.end = None
+        rewind(alone, checkpoint)
         alone.rollout = rollout + 1
         with isolated_policy(policy, alone.setup, alone.rollout) as isolated:
             while isolated and isinstance(need := alone.need(), Propose):
