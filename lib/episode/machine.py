@@ -15,7 +15,7 @@ import numpy as np
 from lib.core.errors import Refusal
 from lib.core.interface import Call
 from lib.core.packet import Packet
-from lib.core.policy import PolicySpec, checked_chunk
+from lib.core.policy import MEMORY, ChunkWithMemory, PolicySpec, checked_chunk, checked_memory
 from lib.core.sequence import step_list
 from lib.core.world import DONE, Motion, PolicyWorld
 from lib.episode import aids, packets, pictures
@@ -83,7 +83,12 @@ class Episode(Stepper):
                 [self.setup.seed, self.progress.step, self.rollout, self.setup.repeat]
             )
             instruction = self.world.amended(self.progress.instruction)
-            return Propose(self._driven.sense(self._policy.inputs, noise), instruction)
+            observation = self._driven.sense(
+                tuple(name for name in self._policy.inputs if name != MEMORY), noise
+            )
+            if MEMORY in self._policy.inputs:
+                observation[MEMORY] = self._recalled()
+            return Propose(observation, instruction)
         return aids.pending_run(self, self.packet()) if self.open.pending else self.packet()
 
     def code_in(self, call: Call) -> Calculation | None:
@@ -107,8 +112,11 @@ class Episode(Stepper):
 
         A replay passes the review gate's recorded decision as `asked`, in case the gate has changed since.
         """
+        if isinstance(chunk, ChunkWithMemory):
+            owner = {"policy": [self._policy.name, self._policy.version]}
+            self.progress.policy_memory, chunk = encode(checked_memory(chunk.memory)) | owner, chunk.chunk
         chunk = checked_chunk(chunk)
-        event = ProposalEvent(chunk=encode(chunk))
+        event = ProposalEvent(chunk=encode(chunk), memory=self.progress.policy_memory)
         is_reviewed = self.setup.review and not self.progress.fallback
         # Converting a row may need IK, so skip the rows that will be neither shown nor run.
         rows = self._policy.run_steps + math.ceil(self._policy.rate_hz / self.setup.suite.control_hz)
@@ -178,6 +186,7 @@ class Episode(Stepper):
     def replay(self, event: InputEvent) -> InputEvent:
         """Apply a recorded event's input again, and return the event that it produces now."""
         if isinstance(event, ProposalEvent):
+            self.progress.policy_memory = event.memory
             return self.give_proposal(decode(event.chunk), event.asked)
         if isinstance(event, CallEvent):
             self.open.recorded_frames = event.progress.frames if event.progress else None
@@ -240,6 +249,12 @@ class Episode(Stepper):
     def _steps_alone(self) -> int:
         """Return how many control steps of each chunk are run when the policy acts without an operator."""
         return max(1, round(self._policy.run_steps * self.setup.suite.control_hz / self._policy.rate_hz))
+
+    def _recalled(self) -> np.ndarray:
+        """Return what the policy last asked to remember. A fork may have changed the policy."""
+        memory = self.progress.policy_memory
+        is_own = memory and memory["policy"] == [self._policy.name, self._policy.version]
+        return decode(memory) if memory and is_own else np.zeros(0, np.float32)
 
     def _accept_on(self, acceptance: Acceptance, most_steps: int, event: WorldEvent) -> None:
         """Run the first steps of the current proposal, for an `accept` that lasts until a gripper changes."""

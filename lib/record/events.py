@@ -98,6 +98,7 @@ class Progress:
     fallback: str = ""  # the budget that ran out and left the policy alone: "decisions" or "tokens"
     arrays: dict[str, EncodedArray] = field(default_factory=dict)  # those that `calculate` was told to keep
     next_cameras: list[str] | None = None  # those that the operator asked to be sent; None for all
+    policy_memory: EncodedArray | None = None  # what the policy last asked to remember
     # These serve sequences only.
     names: dict[str, str] = field(default_factory=dict)  # Python source that defines each name of the code's
     acceptance: Acceptance | None = None
@@ -153,6 +154,7 @@ class ProposalEvent(WorldEvent, kind="proposal"):
     """The policy proposed a chunk of actions."""
 
     chunk: EncodedArray
+    memory: EncodedArray | None = None  # what the policy asked to remember, if it keeps a memory
     asked: str | None = None  # under a gate, why the operator was asked to review it, or "" if it was not
 
 

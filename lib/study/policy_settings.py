@@ -1,18 +1,22 @@
 """Validate the keywords that choose the policy, and build it."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import permutations
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
+
+import numpy as np
 
 from lib.core import typed
 from lib.core.code_digest import keeping_digests
 from lib.core.convention import Convention
 from lib.core.errors import EpisodeError, UsageError, choose
-from lib.core.policy import Policy, PolicySpec
-from lib.core.suite import FIRST_TRAINING_SEED, Suite
+from lib.core.policy import MEMORY, Policy, PolicySpec
+from lib.core.suite import FIRST_TRAINING_SEED, Suite, Task
+from lib.core.world import PolicyWorld
 from lib.episode.isolation import isolated_policy
 from lib.episode.setup import Setup
 from lib.record.storage import digest
@@ -25,9 +29,10 @@ from lib.study.config import (
     read_config,
     shows_keywords,
 )
-from lib.suites import get_suite, with_robot
+from lib.suites import get_suite, needs_own_code, with_robot
 
 DEFAULT_TIMEOUT_S = 120.0  # a server's first call compiles the model
+_CHECKED_SEEDS = 8  # building a world takes a moment
 
 
 @shows_keywords
@@ -71,6 +76,31 @@ def checked_policy(policy: Policy | None, setup: Setup) -> Iterator[Policy | Non
         raise UsageError(f"The policy cannot be used: {error}") from None
 
 
+def warn_of_unknown_objects(
+    policy: Policy | None, suite: Suite, tasks: Iterable[Task], seeds: tuple[int, ...]
+) -> None:
+    """Warn if a task has objects that the policy's detector was not trained on, and so cannot see.
+
+    Such a policy has the attributes `known_objects` and `known_tasks`.
+    """
+    known, known_tasks = getattr(policy, "known_objects", None), getattr(policy, "known_tasks", ())
+    if policy is None or known is None:
+        return
+    for task in (task for task in tasks if task.name not in known_tasks or needs_own_code(suite, task)):
+        worlds = (
+            cast(PolicyWorld, (suite.original or suite).make_world(task, seed))
+            for seed in seeds[:_CHECKED_SEEDS]
+        )
+        sensed = (world.sense(("objects",), np.random.default_rng(0))["objects"] for world in worlds)
+        if unknown := sorted({label for each in sensed for label in each["labels"]} - set(known)):
+            warnings.warn(
+                f"The policy {policy.spec.name!r} cannot see these objects of {task.name}, since it was not "
+                f"trained on them: {', '.join(unknown)}. Train one that can with "
+                f"lib.train_policy({suite.name!r}, tasks=[{task.name!r}]).",
+                stacklevel=2,
+            )
+
+
 def _shipped(name: str | None, suite: Suite, seeds: tuple[int, ...]) -> Policy:
     if suite.robot:
         raise UsageError(
@@ -100,7 +130,7 @@ def _check_robot(policy: Policy, suite: Suite) -> None:
 def _check_spec(spec: PolicySpec, suite: Suite) -> None:
     if not all(isinstance(text, str) and text for text in (spec.name, spec.version)):
         raise UsageError("A policy's name and version must be text.")
-    if unknown := [name for name in spec.inputs if name not in suite.policy_inputs]:
+    if unknown := [name for name in spec.inputs if name not in (*suite.policy_inputs, MEMORY)]:
         raise UsageError(
             f"{suite.name} has no policy input {unknown[0]!r}; it has {', '.join(suite.policy_inputs)}."
         )

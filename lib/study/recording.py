@@ -16,7 +16,7 @@ from lib.record.migration import ABLATION_SETTINGS, TASK_PREFIX
 from lib.record.rows import committed_usd, read_row
 from lib.replay.verify import find_mismatch
 from lib.study.design import Design
-from lib.study.policy_settings import checked_policy
+from lib.study.policy_settings import checked_policy, warn_of_unknown_objects
 from lib.study.renderer import renderer_name, require_same_frames, start_frames
 
 _SHAPE_THE_PROMPT = {"suite", "interface", "moves", "robot", "robot_version", *ABLATION_SETTINGS}
@@ -27,7 +27,7 @@ def check_setup(design: Design) -> None:
     if design.endpoint and design.conditions != ("policy",):
         design.endpoint.server.key()
     with checked_policy(design.policy, replace(design.template, condition="policy")):
-        pass
+        warn_of_unknown_objects(design.policy, design.suite, design.tasks, design.seeds)
     if _uses_cameras(design):
         renderer_name()
 
