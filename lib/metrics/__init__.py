@@ -8,10 +8,12 @@ from lib.metrics.captions import EmptyResultWarning, caption
 from lib.metrics.comparisons import across_tasks, cases, paired, reversal
 from lib.metrics.configurations import CONFIGURATION, configuration_names
 from lib.metrics.display import Shown, show
+from lib.metrics.drop_tables import drops
 from lib.metrics.episodes import UNSCORED_ENDS
 from lib.metrics.humanoid_tables import gait_sweep, hold_check, locomotion, returns
 from lib.metrics.in_hand_tables import endpoints, rotation
 from lib.metrics.navigation_tables import navigation, stops
+from lib.metrics.repeat_tables import repeats
 from lib.metrics.sample_size import plan, power
 from lib.metrics.statistics import Estimate, clopper_pearson, mcnemar, mean_interval, median_interval, wilson
 from lib.metrics.tables import conduct, cost, ends, rewrites, steps, success, takeover_kinds
@@ -30,6 +32,7 @@ __all__ = [
     "conduct",
     "configuration_names",
     "cost",
+    "drops",
     "endpoints",
     "ends",
     "gait_sweep",
@@ -42,6 +45,7 @@ __all__ = [
     "paired",
     "plan",
     "power",
+    "repeats",
     "returns",
     "reversal",
     "rewrites",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from lib.metrics.configurations import SEES_STATE_MARK, as_text
-from lib.metrics.episodes import prepare
+from lib.metrics.episodes import has_repeats, prepare
 from lib.record.rows import AGENT, AGENT_CAVEAT
 
 UNPROVEN_MARK = "‡"
@@ -64,8 +64,12 @@ def caption(table: pd.DataFrame) -> str:
         counts = rows.loc[unscored, "end"].replace("", "no outcome").value_counts().sort_index()
         causes = ", ".join(f"{count} {end}" for end, count in counts.items())
         sentences.append(f"{(~unscored).sum()} of {len(rows)} episodes scored; not scored: {causes}.")
+    if has_repeats(rows):
+        sentences.append("Cases were repeated. Every interval and test counts a case once, with its mean.")
     if not rows["comparable"].all():
-        sentences.append("Episodes with an undo or from a branch are not comparable, and are never paired.")
+        sentences.append(
+            "Forks, branches and episodes with an undo are not comparable, and are never paired."
+        )
     versions = rows.groupby(["suite", "task"])["task_id"].nunique()
     if changed := [task for _, task in versions.index[versions > 1]]:
         sentences.append(f"Kept apart, since the task_id differs between episodes: {', '.join(changed)}.")

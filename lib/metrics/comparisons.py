@@ -10,14 +10,18 @@ import pandas as pd
 
 from lib.core.errors import UsageError, choose
 from lib.metrics.captions import captioned
-from lib.metrics.configurations import as_text
-from lib.metrics.episodes import CASE, TASK, distinct_episodes, group_column, prepare
+from lib.metrics.configurations import as_text, setting_texts
+from lib.metrics.episodes import CASE, TASK, by_case, distinct_episodes, group_column, has_repeats, prepare
 from lib.metrics.statistics import LEVEL, bonferroni, compare, p_value
 
 _PAIR_COUNTS = ("pairs", "unscored", "unmatched", "both", "only_a", "only_b", "neither")
 _BOUNDS = ("difference_min", "difference_max")
 _ESTIMATE = ("difference", "difference_low", "difference_high")
 _P = ("p", "p_uncorrected")
+_SOLVED_BY = (
+    *("only A", "A more often", "only B", "B more often"),
+    *("equally often", "neither", "both", "unscored"),
+)
 _MAX_REASONS = 3  # in one caption
 
 
@@ -49,12 +53,14 @@ def paired(table: pd.DataFrame, by: str | None = None, *, within: str | None = N
         - `p_uncorrected` has no correction. With `by`, `p_bonferroni` has the paper's, which counts only
           the groups of the same two configurations.
 
+        With repeats, a case counts once, with the difference of its two success rates. The test is then
+        Gaffke's, and the four counts are means over all the ways to pair one repeat from each side.
         If nothing can be paired, the caption and a warning say why.
     """
     rows = distinct_episodes(table)
     group = group_column(rows, by)
     comparisons, reasons = [], []
-    for a, b in _every_two(rows, within):
+    for a, b in _every_two(by_case(rows, by), within):
         matched = _match(a, b, group)
         parts = matched.groupby(group, sort=False, dropna=False, observed=True) if group else [((), matched)]
         found = [_on_cases(a, b, part, dict(zip(group, key, strict=True))) for key, part in parts]
@@ -63,12 +69,12 @@ def paired(table: pd.DataFrame, by: str | None = None, *, within: str | None = N
             p = p_value(each.differences) if each.is_testable else math.nan
             each.row["p_bonferroni"] = bonferroni(p, groups)
         if not groups:
-            reasons.append(_why_unpaired(a, b))
+            reasons.append(why_unpaired(a, b))
         if _share_a_task(a, b):
             comparisons += found
     columns = [*group, *_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P, *(["p_bonferroni"] if group else [])]
-    result = _tested(comparisons, columns)
-    method = f"Cases that both sides scored; p by the exact two-sided McNemar test. {_correction(result)}"
+    result = tested(comparisons, columns)
+    method = f"Cases that both sides scored; p by {_test_name(rows)}. {correction_in_words(result)}"
     return _explained(result, rows, method, reasons, within)
 
 
@@ -89,22 +95,24 @@ def across_tasks(table: pd.DataFrame, measure: str = "success") -> pd.DataFrame:
     """
     rows = distinct_episodes(table)
     measure = choose("measure", measure, ("success", "score"))
-    rows["value"] = rows[measure].astype(float) / (100 if measure == "score" else 1)
-    if len(outside := rows.loc[(rows["value"] < 0) | (rows["value"] > 1 + 1e-9), measure]):
+    scale = 100 if measure == "score" else 1
+    values = rows[measure].astype(float) / scale
+    if len(outside := rows.loc[(values < 0) | (values > 1 + 1e-9), measure]):
         raise UsageError(f"A Score must lie between 0 and 100; got {outside.iloc[0]:g}.")
     comparisons, reasons = [], []
-    for a, b in _every_two(rows):
-        means_a, means_b = (side.groupby(TASK)["value"].mean() for side in (a, b))
+    for a, b in _every_two(by_case(rows)):
+        means_a, means_b = (side.groupby(TASK)[measure].mean() / scale for side in (a, b))
         leads = (means_a - means_b).dropna().to_numpy().round(12)
         counts = {"tasks": len(leads), "a_ahead": int((leads > 0).sum()), "b_ahead": int((leads < 0).sum())}
         if not _share_a_task(a, b):
-            reasons.append(_why_unpaired(a, b))
+            reasons.append(why_unpaired(a, b))
             continue
         if not len(leads):
             reasons.append(f"{_name(a)} and {_name(b)} have no task on which both have a known {measure}.")
         comparisons.append(_comparison(a, b, counts, leads))
-    result = _tested(comparisons, ["tasks", "a_ahead", "b_ahead", *_ESTIMATE, *_P])
-    method = f"Task means of {measure}; p by Gaffke's test, with the task as the unit. {_correction(result)}"
+    result = tested(comparisons, ["tasks", "a_ahead", "b_ahead", *_ESTIMATE, *_P])
+    method = f"Task means of {measure}; p by Gaffke's test, with the task as the unit."
+    method += f" {correction_in_words(result)}"
     return _explained(result, rows, method, reasons)
 
 
@@ -117,7 +125,8 @@ def cases(table: pd.DataFrame, a: str, b: str) -> pd.DataFrame:
         b: The name of the other.
 
     Returns:
-        A row for each case, with `solved_by` and each side's end, Score, decisions and dollars.
+        A row for each case, with `solved_by` and each side's end, Score, decisions and dollars. With
+        repeats these are means, and the success `rate` takes the place of the end.
     """
     rows = distinct_episodes(table)
     a, b = (choose("configuration", name, rows["configuration"].unique()) for name in (a, b))
@@ -125,17 +134,30 @@ def cases(table: pd.DataFrame, a: str, b: str) -> pd.DataFrame:
         raise UsageError("Name two different configurations.")
     rows = rows[rows["configuration"].isin((a, b))]
     sides = [rows[rows["configuration"] == name] for name in (a, b)]
+    measures = [name for name in ("decisions", "usd") if name in table]
     comparable = [side[side["comparable"]] for side in sides]
-    _match(comparable[0], comparable[1], [])  # this refuses cases that began from different starts
-    shown = [name for name in ("success", "end", "score", "decisions", "usd") if name in table]
+    # The end of one repeat would misdescribe a case, so the rate takes its place.
+    shown = ["rate" if has_repeats(rows) else "end", "score", *measures]
+    shown = [name for name in shown if name in (*table, "rate")]
+    merged = [by_case(side, measures=measures * has_repeats(rows)) for side in comparable]
+    _match(merged[0], merged[1], [])  # this refuses cases that began from different starts
     keys = ["suite", *CASE]
-    result = pd.merge(*(side[[*keys, *shown]] for side in comparable), on=keys, suffixes=("_a", "_b"))
-    solved = result.pop("success_a").astype("Int64") * 2 + result.pop("success_b").astype("Int64")
-    names = {2: "only A", 1: "only B", 0: "neither", 3: "both", -1: "unscored"}
-    result = result.drop(columns="task_id")
-    result.insert(3, "solved_by", pd.Categorical(solved.fillna(-1).astype(int).map(names), names.values()))
+    columns = (side.assign(rate=side["success"])[[*keys, "success", *shown]] for side in merged)
+    result = pd.merge(*columns, on=keys, suffixes=("_a", "_b")).drop(columns="task_id")
+    solved_by = list(map(_solved_by, result.pop("success_a"), result.pop("success_b")))
+    kinds = [name for name in _SOLVED_BY if has_repeats(rows) or "often" not in name]
+    result.insert(3, "solved_by", pd.Categorical(solved_by, kinds))
     result = result.sort_values(["solved_by", "suite", "task", "seed"], ignore_index=True)
-    return captioned(result, rows, f"A is {a}, and B is {b}.", _why_unpaired(*sides) if result.empty else "")
+    return captioned(result, rows, f"A is {a}, and B is {b}.", why_unpaired(*sides) if result.empty else "")
+
+
+def _solved_by(rate_a: float, rate_b: float) -> str:
+    if math.isnan(rate_a + rate_b):
+        return "unscored"
+    if rate_a == rate_b:
+        return {0.0: "neither", 1.0: "both"}.get(rate_a, "equally often")
+    ahead = "A" if rate_a > rate_b else "B"
+    return f"{ahead} more often" if min(rate_a, rate_b) else f"only {ahead}"
 
 
 def reversal(fitted: pd.DataFrame, unfitted: pd.DataFrame) -> pd.DataFrame:
@@ -155,18 +177,19 @@ def reversal(fitted: pd.DataFrame, unfitted: pd.DataFrame) -> pd.DataFrame:
         "Direct": _only_configuration(both, "direct", "The two runs together"),
         "Hybrid, unfitted": _only_configuration(unfitted, "hybrid", "The unfitted run"),
     }
-    first, direct, last = (rows.assign(configuration=name) for name, rows in arms.items())
+    first, direct, last = (by_case(rows).assign(configuration=name) for name, rows in arms.items())
     comparisons = []
     for a, b in ((first, direct), (direct, last), (first, last)):
-        comparisons.append(_on_cases(a, b, _match(a, b, []), {}))
+        comparisons.append(compare_on_cases(a, b, {}))
         if not len(comparisons[-1].differences):
-            raise UsageError(_why_unpaired(a, b))
-    result = _tested(comparisons, [*_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P])
+            raise UsageError(why_unpaired(a, b))
+    result = tested(comparisons, [*_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P])
     halves = result[:2]
     result.attrs["reversal"] = bool(((halves["difference"] > 0) & (halves["p"] < LEVEL)).all())
     method = (
-        f"A reversal needs A ahead in both of the first two rows, by the exact McNemar test at {LEVEL}. "
-        f"These runs {'show' if result.attrs['reversal'] else 'do not show'} one. {_correction(result)}"
+        f"A reversal needs A ahead in both of the first two rows, by {_test_name(prepare(both))} at {LEVEL}. "
+        f"These runs {'show' if result.attrs['reversal'] else 'do not show'} one. "
+        f"{correction_in_words(result)}"
     )
     return captioned(result, pd.concat(arms.values()), method)
 
@@ -192,16 +215,17 @@ def _every_two(rows: pd.DataFrame, within: str | None = None) -> Iterator[tuple[
 
 
 def _match(a: pd.DataFrame, b: pd.DataFrame, group: list[str]) -> pd.DataFrame:
-    """Join two configurations' episodes, with a row for each task and seed that either ran.
+    """Join two configurations' rows of `by_case`, with a row for each task and seed that either ran.
 
     Raises UsageError if the two began one of them from different states.
     """
     keys = list(dict.fromkeys(["suite", *CASE, *group]))
-    kept = list(dict.fromkeys([*keys, "start", "success"]))
+    kept = list(dict.fromkeys([*keys, "start", "success", "success_if_failures", "success_if_successes"]))
     matched = a[kept].merge(b[kept], how="outer", on=keys, suffixes=("_a", "_b"), indicator="ran")
-    if matched.duplicated(["suite", *CASE]).any():
+    if group != ["repeat"] and matched.duplicated(["suite", *CASE]).any():
         raise UsageError(f"Cannot pair by {group[0]}: it differs between the episodes of one case.")
-    if set(a["robot"]) != set(b["robot"]):  # the fingerprint of a start includes the robot
+    # The fingerprint of a start includes the robot, and whatever a perturbation adds to the scene.
+    if any(setting_texts(a[:1], name) != setting_texts(b[:1], name) for name in ("robot", "perturbation")):
         return matched
     scored = matched["success_a"].notna() & matched["success_b"].notna()
     # An episode that broke before it began has no fingerprint to compare.
@@ -217,20 +241,23 @@ def _match(a: pd.DataFrame, b: pd.DataFrame, group: list[str]) -> pd.DataFrame:
     return matched
 
 
+def compare_on_cases(a: pd.DataFrame, b: pd.DataFrame, columns: dict[str, Any]) -> _Comparison:
+    """Compare two configurations' rows of `by_case`. The row of the result starts with `columns`."""
+    return _on_cases(a, b, _match(a, b, []), columns)
+
+
 def _on_cases(a: pd.DataFrame, b: pd.DataFrame, matched: pd.DataFrame, group: dict[str, Any]) -> _Comparison:
     shared = matched[matched["ran"] == "both"]
-    x, y = shared["success_a"], shared["success_b"]
-    scored = x.notna() & y.notna()
-    pairs = int(scored.sum())
-    outcomes = [int((scored & cell).sum()) for cell in (x & y, x & ~y, ~x & y, ~x & ~y)]
-
-    def bound(in_favour_of_a: bool) -> float:
-        lead = int(x.fillna(in_favour_of_a).sum()) - int(y.fillna(not in_favour_of_a).sum())
-        return lead / len(shared) if len(shared) else math.nan
-
-    figures = (pairs, len(shared) - pairs, len(matched) - len(shared), *outcomes, bound(False), bound(True))
+    scored = shared.dropna(subset=["success_a", "success_b"])
+    x, y = scored["success_a"].to_numpy(), scored["success_b"].to_numpy()
+    # With repeats, a case is shared out as its pairs of one repeat from each side would fall.
+    shares = (round(float(cell.sum()), 9) for cell in (x * y, x * (1 - y), (1 - x) * y, (1 - x) * (1 - y)))
+    outcomes = [int(each) if each.is_integer() else each for each in shares]
+    least = (shared["success_if_failures_a"] - shared["success_if_successes_b"]).mean()
+    most = (shared["success_if_successes_a"] - shared["success_if_failures_b"]).mean()
+    figures = (len(scored), len(shared) - len(scored), len(matched) - len(shared), *outcomes, least, most)
     row = group | dict(zip((*_PAIR_COUNTS, *_BOUNDS), figures, strict=True))
-    return _comparison(a, b, row, x[scored].to_numpy(float) - y[scored].to_numpy(float))
+    return _comparison(a, b, row, (x - y).round(12))
 
 
 def _comparison(
@@ -242,7 +269,7 @@ def _comparison(
     return _Comparison(names | row, differences, is_testable)
 
 
-def _tested(comparisons: Sequence[_Comparison], columns: Sequence[str]) -> pd.DataFrame:
+def tested(comparisons: Sequence[_Comparison], columns: Sequence[str]) -> pd.DataFrame:
     """Test each comparison and return a table of them, with intervals and p corrected for multiple tests."""
     tests = sum(each.is_testable for each in comparisons)
     records = []
@@ -256,10 +283,14 @@ def _tested(comparisons: Sequence[_Comparison], columns: Sequence[str]) -> pd.Da
     return result.astype(dict.fromkeys((*_ESTIMATE, *_P), float))
 
 
-def _correction(result: pd.DataFrame) -> str:
+def correction_in_words(result: pd.DataFrame) -> str:
     tests = result["p"].count()
     corrected = f", and both have Bonferroni's correction for {tests} comparisons" if tests > 1 else ""
     return f"The 95% interval of a difference excludes zero exactly when p is under {LEVEL}{corrected}."
+
+
+def _test_name(rows: pd.DataFrame) -> str:
+    return "Gaffke's two-sided test" if has_repeats(rows) else "the exact two-sided McNemar test"
 
 
 def _explained(
@@ -285,7 +316,7 @@ def _why_no_two(rows: pd.DataFrame, within: str | None) -> str:
     )
 
 
-def _why_unpaired(a: pd.DataFrame, b: pd.DataFrame) -> str:
+def why_unpaired(a: pd.DataFrame, b: pd.DataFrame) -> str:
     """Return a sentence that says why two configurations have no scored task and seed in common."""
 
     def shared(*columns: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ CONFIGURATION = (
     "operator",
     "operator_version",
     "model",
+    "stands_in_for",
     "robot",
     "robot_version",
     "perturbation",
@@ -51,6 +53,7 @@ _APART = ("suite", *CONFIGURATION, "comparable")  # no table pools across these
 _ALWAYS_NAMED = ("condition", "operator", "model", "policy_sees_state")
 _ALWAYS_DETAILED = ("kind", "reused_seed", "robot", "perturbation", *ABLATION_SETTINGS)
 _WORDS = {  # what a name calls a column, where that is not the column's own name
+    "stands_in_for": "for",
     "label": "",
     "kind": "",
     "perturbation": "",
@@ -82,11 +85,12 @@ _COMPARED_WITHIN: dict[str, Callable[[_Values], object]] = {
     "perturbation_version": lambda each: each["perturbation"],
     "policy_digest": lambda each: (each["policy"], each["policy_version"]),
     **dict.fromkeys(
-        ("operator_version", "server", "api", "context", "effort", "service_tier", "request_options"),
+        ("operator_version", "stands_in_for", "context", "effort", "service_tier", "request_options"),
         lambda each: each["operator"],
     ),
+    **dict.fromkeys(("server", "api"), lambda each: (each["operator"], each["model"], each["stands_in_for"])),
     "prompt_hash": lambda each: [
-        each[name] for name in ("condition", "operator", "robot", *ABLATION_SETTINGS)
+        each[name] for name in ("condition", "operator", "robot", "perturbation", *ABLATION_SETTINGS)
     ],
     **dict.fromkeys(
         ("moves", "latency", "max_decisions", "max_tokens", "guidance", "attempt"),
@@ -101,22 +105,28 @@ def configuration_names(table: pd.DataFrame) -> pd.Series:
     Within a suite, two episodes share a name only if they may be pooled. A name gives the condition and the
     operator, and then only what differs within the table, including the version of a task.
     """
-
-    def texts(column: str) -> list[str]:
-        values = list(map(as_text, table[column])) if column in table else [_absent(column)] * len(table)
-        return ["" if each == _DEFAULTS.get(column) else each for each in values]
-
+    texts = partial(setting_texts, table)
     keys = list(zip(*map(texts, _APART), strict=True))
     parts = list(zip(keys, _task_versions(keys, texts("task"), texts("task_id")), strict=True))
     distinct = {key: dict(zip(_APART, key, strict=True)) for key in sorted(set(keys))}
     names, seen = {}, Counter[tuple[str, str]]()
     for key, tasks in sorted(set(parts)):
         suite = key[0]
-        name = _name(distinct[key], [other for other in distinct.values() if other["suite"] == suite], tasks)
+        others = [other for other in distinct.values() if other["suite"] == suite]
+        if distinct[key]["comparable"]:  # a fork or a branch must not rename the whole episodes
+            others = [other for other in others if other["comparable"]]
+        name = _name(distinct[key], others, tasks)
         # A shortened hash, or an operator named like a model, could still make two names alike.
         seen[suite, name] += 1
         names[key, tasks] = name if seen[suite, name] == 1 else f"{name} #{seen[suite, name]}"
     return pd.Series([names[part] for part in parts], index=table.index, dtype=str, name="configuration")
+
+
+def setting_texts(table: pd.DataFrame, column: str) -> list[str]:
+    """Return each episode's value in a column as text, with "" for the default or an absent column."""
+    if column not in table:
+        return [_absent(column)] * len(table)
+    return ["" if each == _DEFAULTS.get(column) else each for each in map(as_text, table[column].tolist())]
 
 
 def as_text(value: Any) -> str:
@@ -177,7 +187,7 @@ def _name(values: _Values, suite: list[dict[str, str]], tasks: str) -> str:
         if column in _ALWAYS_NAMED or not values[column]:
             continue
         kind = _COMPARED_WITHIN.get(column, lambda _: None)
-        differs = any(kind(other) == kind(values) and other[column] != values[column] for other in suite)
+        differs = any(other[column] != values[column] and kind(other) == kind(values) for other in suite)
         if differs or column in _ALWAYS_DETAILED:
             details.append(
                 values[column] if column == values["condition"] else _detail(column, values[column])

@@ -17,6 +17,10 @@ _FRACTIONS = {"spl": "SPL", "ndtw": "nDTW", "sdtw": "sDTW"}
 _RANGES = {
     ("low", "high"): "95% interval",
     ("difference_low", "difference_high"): "95% interval",
+    ("drop_low", "drop_high"): "95% interval",
+    ("drop_min", "drop_max"): "bounds with unscored",
+    ("pass_at_k_low", "pass_at_k_high"): "pass@k interval",
+    ("pass_all_k_low", "pass_all_k_high"): "pass^k interval",
     ("median_low", "median_high"): "median's 95% interval",
     ("rate_if_failures", "rate_if_successes"): "bounds with unscored",
     ("difference_min", "difference_max"): "bounds with unscored",
@@ -30,12 +34,16 @@ _HEADINGS = {
     "b_ahead": "B ahead",
     **{
         f"{name}_{side}": f"{side.upper()}: {name}"
-        for name in ("end", "score", "decisions", "usd")
+        for name in ("end", "rate", "score", "decisions", "usd")
         for side in "ab"
     },
     "only_a": "only A",
     "only_b": "only B",
     "difference": "A - B (points)",
+    "drop_mean": "drop (points)",
+    "pass_at_k": "pass@k",
+    "pass_all_k": "pass^k",
+    "repeat_variance_share": "variance between repeats",
     "gain": "mean gain (points)",
     "p_bonferroni": "p (Bonferroni)",
     "p_uncorrected": "p (uncorrected)",
@@ -73,6 +81,8 @@ def show(frame: pd.DataFrame) -> Shown:
     caption = frame.attrs.get("caption", "")
     unlabelled = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
     frame = frame.reset_index(drop=unlabelled, allow_duplicates=True)
+    if "drop_low" in frame:  # in other tables, `drop` counts the episodes that ended so
+        frame = frame.rename(columns={"drop": "drop_mean"})
     cells = pd.DataFrame(
         {
             at: [format_value(str(name), value) for value in column]
@@ -100,11 +110,14 @@ def format_value(column: str, value: Any) -> str:
     if not isinstance(value, numbers.Real) or column == "seed":
         return str(value)
     number = float(value)
-    if column in ("rate", "low", "high", "power") or column.startswith("rate_") or column.endswith("_share"):
+    is_rate = column in ("rate", "plain_rate", "low", "high", "power") or column.startswith(
+        ("rate_", "pass_")
+    )
+    if is_rate or column.endswith("_share"):
         return f"{number:.1%}"
-    if column.startswith("difference") or column == "gain":
+    if column.startswith(("difference", "drop_")) or column == "gain":
         points = 100 * number
-        is_tiny_limit = column in ("difference_low", "difference_high") and 0 < abs(points) < 0.05
+        is_tiny_limit = column.endswith(("_low", "_high")) and 0 < abs(points) < 0.05
         return f"{points:+.1g}" if is_tiny_limit else f"{points:+.1f}"
     if column == "p" or column.startswith("p_"):
         number = min(number, LEVEL - 1e-4) if number < LEVEL else number
@@ -131,7 +144,7 @@ def _redundant(frame: pd.DataFrame) -> list[str]:
     if "coverage" in frame:
         columns += ["episodes", "scored", "unscored"]
         columns += [name for name in ("score", "malformed") if name in frame and frame[name].isna().all()]
-    if "difference_low" in frame and "p" in frame:
+    if ("difference_low" in frame or "drop_low" in frame) and "p" in frame:
         columns += ["p_uncorrected", "p_bonferroni"]
     if "unscored" in frame and not frame["unscored"].any():
         columns.append("bounds with unscored")

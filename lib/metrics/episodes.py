@@ -35,26 +35,57 @@ def prepare(table: pd.DataFrame) -> pd.DataFrame:
     is_cut_short = rows["end"].isin(UNSCORED_ENDS)
     rows["success"] = _flags(rows["success"]).mask(is_cut_short)
     rows["score"] = rows["score"].astype(float).mask(is_cut_short)
+    rows["repeat"] = numbers(rows, ["repeat"])["repeat"].fillna(0).astype(int)
     rows["scored"] = rows["success"].notna()
     rows["configuration"] = configuration_names(rows)
     # The policy condition has no operator, so runs of different operators hold identical episodes of it.
-    is_repeat = rows.duplicated(["suite", "configuration", *CASE, "start", "end"])
-    rows = rows[~(is_repeat & (rows["condition"] == "policy") & (rows["start"] != ""))]
+    is_copy = rows.duplicated(["suite", "configuration", *CASE, "repeat", "start", "end"])
+    rows = rows[~(is_copy & (rows["condition"] == "policy") & (rows["start"] != ""))]
     return rows.sort_values(["suite", "configuration"], kind="stable", ignore_index=True)
 
 
 def distinct_episodes(table: pd.DataFrame) -> pd.DataFrame:
-    """Return `prepare(table)`, but raise UsageError if a configuration has the same task and seed twice."""
+    """Return `prepare(table)`, but raise UsageError if a configuration has one repeat of a case twice."""
     rows = prepare(table)
     comparable = rows[rows["comparable"]]
-    repeats = comparable[comparable.duplicated(["suite", "configuration", *CASE])]
-    if len(repeats):
-        first = repeats.iloc[0]
+    copies = comparable[comparable.duplicated(["suite", "configuration", *CASE, "repeat"])]
+    if len(copies):
+        first = copies.iloc[0]
         raise UsageError(
             f"{first['configuration']} has more than one episode of {first['task']}, seed {first['seed']} "
-            f"({len(repeats)} repeated in all). Keep one of each, or give each run its own label."
+            f"({len(copies)} repeated in all). Keep one of each, give each run its own label, or number "
+            "them in the column `repeat`."
         )
     return rows
+
+
+def has_repeats(rows: pd.DataFrame) -> bool:
+    """Return whether any case of a prepared table was run more than once."""
+    return bool(rows["repeat"].any())
+
+
+def by_case(rows: pd.DataFrame, by: str | None = None, measures: Iterable[str] = ()) -> pd.DataFrame:
+    """Merge the repeats of each case of a prepared table into one row. Every interval and test needs this.
+
+    `success`, `score` and the `measures` become means over the scored repeats, which `repeats` counts.
+    `success_if_failures` and `success_if_successes` count the unscored ones too. Other columns are the first
+    repeat's. With `by`, repeats that differ in that column stay apart.
+    """
+    solved = rows["success"].astype(float)
+    means = {name: rows[name].astype(float).where(rows["scored"]) for name in measures}
+    means |= {"success": solved, "score": rows["score"]}
+    means |= {"success_if_failures": solved.fillna(0), "success_if_successes": solved.fillna(1)}
+    cases = rows.assign(**means, repeats=rows["scored"].astype(int))
+    if not has_repeats(rows):
+        return cases
+    keys = list(dict.fromkeys([*row_keys(rows, by), *CASE]))
+    begun = cases.assign(start=cases["start"].mask(cases["start"] == ""))
+    groups = begun.groupby([cases[key] for key in keys], sort=False, dropna=False, observed=True)
+    is_first = ~cases.duplicated(keys)
+    cases[list(means)] = groups[list(means)].transform("mean")
+    cases["repeats"] = groups["repeats"].transform("sum")
+    cases["start"] = groups["start"].transform("first").fillna("")
+    return cases.assign(scored=cases["repeats"] > 0)[is_first]
 
 
 def group_column(rows: pd.DataFrame, by: str | None) -> list[str]:

@@ -9,6 +9,7 @@ from lib.core.errors import UsageError
 from lib.metrics.captions import captioned
 from lib.metrics.episodes import (
     TASK,
+    by_case,
     distinct_episodes,
     has_independent_episodes,
     numbers,
@@ -76,10 +77,11 @@ def returns(table: pd.DataFrame) -> pd.DataFrame:
     Returns:
         `mean_return`, its standard deviation `sd`, and whether it `reached` the task's `threshold`. A return
         has no bounds, so no interval for its mean could hold its level. `median_return` has an exact 95%
-        interval, from `median_low` to `median_high`, if there are at least six episodes.
+        interval, from `median_low` to `median_high`, if there are at least six cases. With repeats, a
+        case's return is their mean.
     """
     rows = scored_returns(table)
-    groups = scored_groups(rows, "task")
+    groups = scored_groups(by_case(rows, "task", ["return"]), "task")
     result = totals(rows, "task").drop(columns="unscored")
     counts = totals(rows, "task", successes=_if_scored(rows, "success"), falls=_if_scored(rows, "fell"))
     result["threshold"] = [group["threshold"].iloc[0] for group in groups]
@@ -92,8 +94,8 @@ def returns(table: pd.DataFrame) -> pd.DataFrame:
     result[["successes", "falls"]] = counts[["successes", "falls"]]
     result["unproven_tasks"] = [int(not group["proven"].all()) for group in groups]
     method = (
-        "Returns of the scored episodes: the mean with the standard deviation, and the median with its exact "
-        "95% interval, which takes six episodes."
+        "Returns of the scored cases: the mean with the standard deviation, and the median with its exact "
+        "95% interval, which takes six cases."
     )
     why_empty = "No scored, comparable episode has a return." if len(table) and rows.empty else ""
     return captioned(result, table, method, why_empty)
@@ -115,7 +117,10 @@ def gait_sweep(table: pd.DataFrame) -> pd.DataFrame:
     configurations = rows.groupby("clock_hz")["configuration"].nunique()
     if configurations.max() > 1:
         raise UsageError(f"The clock of {configurations.idxmax():g} Hz has several configurations: keep one.")
-    paired = rows.pivot(index="seed", columns="clock_hz", values=["return", "speed_m_s", "fell"]).dropna()
+    measures = ["return", "speed_m_s", "fell"]
+    paired = (
+        by_case(rows, measures=measures).pivot(index="seed", columns="clock_hz", values=measures).dropna()
+    )
     if paired.empty:
         raise UsageError("The clocks of this sweep have no seed in common.")
     earned, speed_m_s = paired["return"].astype(float), paired["speed_m_s"].astype(float)
@@ -129,7 +134,7 @@ def gait_sweep(table: pd.DataFrame) -> pd.DataFrame:
             "seeds_better": (gains > 0).sum(),
             "speed_m_s": speed_m_s.mean(),
             "speed_sd": speed_m_s.std(),
-            "falls": paired["fell"].sum().astype(int),
+            "falls": rows[rows["seed"].isin(paired.index)].groupby("clock_hz")["fell"].sum().astype(int),
         }
     ).reset_index()
     method = (

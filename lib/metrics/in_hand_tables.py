@@ -55,8 +55,8 @@ def endpoints(table: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
     if (policy.groupby("task")["configuration"].nunique() > 1).any():
         raise UsageError("The table has several configurations of the policy on one task: keep one.")
     for name, direct in ended[ended["condition"] != "policy"].groupby("configuration"):
-        cases = policy[[*_KEYS, "task_id", "seed", "steps"]].merge(
-            direct[[*CASE, "steps"]], on=CASE, suffixes=("", "_direct")
+        cases = policy[[*_KEYS, "task_id", "seed", "repeat", "steps"]].merge(
+            direct[[*CASE, "repeat", "steps"]], on=[*CASE, "repeat"], suffixes=("", "_direct")
         )
         # A policy that dropped the object sooner is read at its drop.
         cases["steps"] = cases[["steps", "steps_direct"]].min(axis=1)
@@ -82,9 +82,10 @@ def _why_empty(rows: pd.DataFrame, kept: pd.DataFrame, kind: str) -> str:
 
 
 def _errors_at_steps(cases: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
-    keys = ["task", "seed", "steps"]
+    keys = ["task", "seed", "repeat", "steps"]
     moments = traces[(traces["condition"] == "policy") & (traces["branch"] == "")]
     moments = moments.rename(columns={"step": "steps"}).reindex(columns=[*keys, "success", *_ERRORS])
+    moments["repeat"] = moments["repeat"].fillna(0)
     read = cases.merge(moments.drop_duplicates(keys), on=keys, how="left")
     if len(missing := read[read["success"].isna()]):
         task, seed = missing.iloc[0][["task", "seed"]]
@@ -96,7 +97,7 @@ def _errors_at_steps(cases: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
 
 def _scored_with(rows: pd.DataFrame, measure: str, numbers: list[str]) -> pd.DataFrame:
     rows = rows.reindex(
-        columns=[*_KEYS, "task_id", "seed", "end", "success", "scored", "comparable", *numbers]
+        columns=[*_KEYS, "task_id", "seed", "repeat", "end", "success", "scored", "comparable", *numbers]
     )
     rows = rows[rows["scored"] & rows["comparable"] & rows[measure].notna()]
     return rows.astype({"success": bool} | dict.fromkeys(numbers, float))

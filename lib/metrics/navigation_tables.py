@@ -7,7 +7,7 @@ import pandas as pd
 
 from lib.core.errors import UsageError
 from lib.metrics.captions import captioned
-from lib.metrics.episodes import has_independent_episodes, prepare, scored_groups
+from lib.metrics.episodes import by_case, has_independent_episodes, prepare, scored_groups
 from lib.metrics.statistics import mean_interval
 from lib.metrics.tables import UNKNOWN_END, ends, success
 
@@ -30,14 +30,15 @@ def navigation(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
     if "spl" not in rows and rows["scored"].any():
         raise UsageError("Expected the episode table of a navigation suite; this one has no column spl.")
     result = success(table, by).drop(columns=["score", "malformed"])
-    groups = scored_groups(rows, by)
-    for name in (name for name in _MEASURES if name in rows):
+    measures = [name for name in _MEASURES if name in rows]
+    groups = scored_groups(by_case(rows, by, measures), by)
+    for name in measures:
         means = [mean_interval(group[name].dropna(), (0, 1)) for group in groups]
         result[[name, f"{name}_low", f"{name}_high"]] = np.reshape(means, (-1, 3))
         result.loc[~has_independent_episodes(result, rows), [f"{name}_low", f"{name}_high"]] = math.nan
     method = (
-        "Means over scored episodes, each with a 95% interval: Clopper-Pearson for success, and Gaffke's "
-        "for the rest."
+        "Means over scored cases, each with Gaffke's 95% interval. For cases that either succeed or fail, "
+        "that is Clopper-Pearson's."
     )
     return captioned(result, rows, method)
 

@@ -11,15 +11,18 @@ import pandas as pd
 from lib.metrics.captions import captioned
 from lib.metrics.episodes import (
     UNSCORED_ENDS,
+    by_case,
     counted,
     distinct_episodes,
     has_independent_episodes,
+    has_repeats,
     numbers,
     prepare,
     row_keys,
+    scored_groups,
     totals,
 )
-from lib.metrics.statistics import clopper_pearson
+from lib.metrics.statistics import clopper_pearson, mean_interval
 from lib.record.rows import KIND_PREFIX, TOKENS
 
 STEP_SOURCES = ("operator", "policy", "waiting")
@@ -41,6 +44,7 @@ def success(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
         `rate` over the scored episodes, as a fraction, with its exact 95% interval from `low` to `high`.
         `rate_if_failures` and `rate_if_successes` count the unscored episodes too. `score` is the mean Score
         (0 to 100) of the episodes that have one, and `malformed` counts the episodes that ended so.
+        With repeats, each of these rates and means is over the `cases`, which weigh the same.
     """
     rows = distinct_episodes(table)
     result = totals(
@@ -48,28 +52,35 @@ def success(table: pd.DataFrame, by: str | None = None) -> pd.DataFrame:
         by,
         successes=_solved(rows),
         malformed=_ended_by(rows, "malformed_calls"),
-        score=rows["score"].fillna(0),
-        with_score=rows["score"].notna(),
         unproven_tasks=~rows["proven"] & ~rows.duplicated([*row_keys(rows, by), "task", "proven"]),
     )
-    episodes, successes = result["episodes"], result["successes"]
-    scored = episodes - result["unscored"]
-    intervals = [clopper_pearson(*counts) for counts in zip(successes, scored, strict=True)]
+    cases = by_case(rows, by)
+    groups = cases.groupby(
+        [cases[key] for key in row_keys(rows, by)], sort=False, dropna=False, observed=True
+    )
+    means = groups[["success", "success_if_failures", "success_if_successes", "score"]].mean()
+    episodes, scored = result["episodes"], result["episodes"] - result["unscored"]
+    if has_repeats(rows):
+        intervals = [mean_interval(group["success"], (0, 1))[1:] for group in scored_groups(cases, by)]
+        method = "Success as the mean over cases of their scored repeats, with Gaffke's 95% interval."
+    else:
+        intervals = [clopper_pearson(*counts) for counts in zip(result["successes"], scored, strict=True)]
+        method = "Success over scored episodes, with an exact (Clopper-Pearson) 95% interval for each rate."
     result = result.assign(
         coverage=[f"{some} of {every} scored" for some, every in zip(scored, episodes, strict=True)],
         scored=scored,
+        **({"cases": groups["success"].count().to_numpy()} if has_repeats(rows) else {}),
         successes=result.pop("successes"),
-        rate=_ratio(successes, scored),
+        rate=means["success"].to_numpy(),
         low=[low for low, _ in intervals],
         high=[high for _, high in intervals],
-        rate_if_failures=_ratio(successes, episodes),
-        rate_if_successes=_ratio(successes + result["unscored"], episodes),
-        score=_ratio(result.pop("score"), result.pop("with_score")),
+        rate_if_failures=means["success_if_failures"].to_numpy(),
+        rate_if_successes=means["success_if_successes"].to_numpy(),
+        score=means["score"].to_numpy(),
         malformed=result.pop("malformed"),
         unproven_tasks=result.pop("unproven_tasks"),
     )
     result.loc[~has_independent_episodes(result, rows), ["low", "high"]] = math.nan
-    method = "Success over scored episodes, with an exact (Clopper-Pearson) 95% interval for each rate."
     return captioned(result, rows, method)
 
 

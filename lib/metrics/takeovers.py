@@ -29,7 +29,7 @@ def takeover_rows(valued: pd.DataFrame) -> pd.DataFrame:
     if "verdict" not in valued:
         raise UsageError("Expected the table of lib.takeovers(out).")
     rows = prepare(valued)
-    episodes = rows.drop_duplicates(["suite", "configuration", "task", "seed"])
+    episodes = rows.drop_duplicates(["suite", "configuration", "task", "seed", "repeat"])
     rows.attrs["caption"] = (
         f"{METHOD} {caption(episodes) if len(rows) else 'This run has no takeover.'}".strip()
     )

@@ -12,11 +12,13 @@ from lib.plots.returns import gait_sweep, inference_against_simulated, returns_a
 from lib.plots.rotation import rotation_over_time
 from lib.plots.saving import save
 from lib.plots.style import COLOURS
+from lib.plots.sweeps import drops, repeats
 
 __all__ = [
     "COLOURS",
     "course_paths",
     "course_progress",
+    "drops",
     "ends",
     "forest",
     "gait_sweep",
@@ -26,6 +28,7 @@ __all__ = [
     "leads_across_tasks",
     "paired_outcomes",
     "rebuilt_motion",
+    "repeats",
     "returns_against_thresholds",
     "rotation_over_time",
     "save",

@@ -16,7 +16,7 @@ from lib.plots.style import COLOURS, GREY, INK, PALE, fill, marker
 VERDICT_COLOURS = {"rescued": "#56B4E9", "harmed": "#D55E00", "needless": PALE, "insufficient": "#CC79A7"}
 
 
-def takeovers_along(valued: pd.DataFrame, task: str, seed: int, branch: str = "") -> Figure:
+def takeovers_along(valued: pd.DataFrame, task: str, seed: int, branch: str = "", repeat: int = 0) -> Figure:
     """Draw the policy's success rate before and after each takeover of one episode.
 
     Args:
@@ -24,9 +24,11 @@ def takeovers_along(valued: pd.DataFrame, task: str, seed: int, branch: str = ""
         task: The episode's task.
         seed: The episode's seed.
         branch: The name of a branch of the episode; by default the original.
+        repeat: Which repeat of the case, from 0.
     """
     rows = takeover_rows(valued)
     rows = rows[(rows["task"] == task) & (rows["seed"] == seed) & (rows["branch"] == branch)]
+    rows = rows[rows["repeat"] == repeat]
     if rows["configuration"].nunique() > 1:
         raise UsageError("That case is there under several configurations: keep one.")
     rows = rows[rows["verdict"] != "error"]

@@ -14,7 +14,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from lib.core.errors import UsageError
 from lib.plots.page import Page, wrap
-from lib.plots.style import GREY, INK, PALE, lines_by_configuration, styled
+from lib.plots.style import GREY, INK, PALE, episodes_in, lines_by_configuration, styled
 
 _FALL: dict[str, Any] = {"marker": "x", "markersize": 7, "markeredgewidth": 1.8, "linestyle": "none"}
 _TOUCH: dict[str, Any] = {"marker": ".", "markersize": 4, "color": INK, "linestyle": "none"}
@@ -63,10 +63,8 @@ def course_paths(traces: pd.DataFrame, courses: Mapping[tuple[str, int], CourseL
             axes.set_axis_off()
         for axes, ((task, seed), course) in zip(panels, courses.items(), strict=False):
             _draw_course(axes, course)
-            for name, run in steps[(steps["task"] == task) & (steps["seed"] == seed)].groupby(
-                "configuration"
-            ):
-                _draw_run(axes, run, "x_m", "y_m", lines[str(name)])
+            for name, run in episodes_in(steps[(steps["task"] == task) & (steps["seed"] == seed)]):
+                _draw_run(axes, run, "x_m", "y_m", lines[name])
                 axes.plot("x_m", "y_m", data=run[run["contact_n"] > _TOUCH_N], **_TOUCH)
             axes.set_title(f"{task}, seed {seed}")
         return _finish(page, lines, method, traces)
@@ -78,7 +76,7 @@ def course_progress(traces: pd.DataFrame) -> Figure:
     with styled():
         page = Page(8.0, 5.0)
         above, below = page.subplots(2, sharex=True, height_ratios=(2, 1))
-        for (name, _, _), run in steps.groupby(["configuration", "task", "seed"]):
+        for name, run in episodes_in(steps):
             _draw_run(above, run, "time_s", "progress_m", lines[name])
             below.plot(run["time_s"], run["contact_n"], **lines[name])
         above.set(title="Progress and contacts", ylabel="progress to the goal (m)")

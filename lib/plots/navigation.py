@@ -12,9 +12,10 @@ from matplotlib.patches import Rectangle
 from lib import metrics
 from lib.core.trajectory import Trajectory
 from lib.metrics.navigation_tables import STOPS
+from lib.plots.looks import looks_of
 from lib.plots.outcomes import stack
 from lib.plots.page import Page, chart, label_rows, margin_note, percent_axis, rows_height_in
-from lib.plots.style import COLOURS, GREY, INK, PALE, fill, fills_by_configuration, styled
+from lib.plots.style import COLOURS, GREY, INK, PALE, fill, styled
 
 _STOP_COLOURS = {
     "good_stop": "#56B4E9",
@@ -35,12 +36,12 @@ _MARK_BOX = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": I
 def success_against_spl(table: pd.DataFrame) -> Figure:
     """Draw each task's success rate (SR) and success weighted by path length (SPL), from an episode table."""
     result = metrics.navigation(table, by="task")
-    fills = fills_by_configuration(result)
+    looks = looks_of(table)
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for y, row in enumerate(part.itertuples()):
             if row.scored:
-                axes.barh(y, row.rate, 0.7, **fills[row.configuration])
+                axes.barh(y, row.rate, 0.7, **looks.fill(row.configuration))
                 axes.plot([row.low, row.high], [y - 0.17] * 2, color=INK, linewidth=0.8)
                 axes.plot([row.spl_low, row.spl_high], [y + 0.17] * 2, color=INK, linewidth=0.8)
                 axes.plot(row.rate, y - 0.17, "o", ms=4.5, color=INK, clip_on=False)

@@ -13,8 +13,10 @@ from matplotlib.figure import Figure
 from lib import metrics
 from lib.metrics.display import format_value, p_in_words
 from lib.metrics.tables import STEP_SOURCES
+from lib.plots.looks import looks_of
 from lib.plots.page import chart, label_rows, margin_note, percent_axis, rows_height_in
-from lib.plots.style import COLOURS, GREY, INK, PALE, fill, fills_by_configuration
+from lib.plots.style import COLOURS, GREY, INK, PALE, fill
+from lib.plots.sweeps import MOST_COMPARISON_ROWS, difference_grid
 
 # The rest of Okabe and Ito's palette, and greys: no condition has these.
 _KIND_COLOURS = ("#CC79A7", "#56B4E9", "#F0E442", GREY, "#D55E00", PALE, INK)
@@ -24,12 +26,10 @@ _LABEL_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "
 def paired_outcomes(table: pd.DataFrame) -> Figure:
     """Draw `metrics.paired` for an episode table: the cases that both, one or neither side solved."""
     result = metrics.paired(table)
-    compared = {*result["a"], *result["b"]}
-    only = {
-        f"only {name}": look
-        for name, look in fills_by_configuration(metrics.ends(table)).items()
-        if name in compared
-    }
+    compared, looks = {*result["a"], *result["b"]}, looks_of(table)
+    if result.groupby("suite").size().max() > MOST_COMPARISON_ROWS:
+        return difference_grid(result, looks, "Paired differences")
+    only = {f"only {name}": looks.fill(name) for name in looks.colours if name in compared}
     fills = {"both solved": fill(GREY), **only, "neither": fill(PALE)}
 
     def labels(part: pd.DataFrame) -> list[str]:
@@ -41,9 +41,13 @@ def paired_outcomes(table: pd.DataFrame) -> Figure:
             if row.pairs:
                 names = ("both solved", f"only {row.a}", f"only {row.b}", "neither")
                 counts = dict(zip(names, (row.both, row.only_a, row.only_b, row.neither), strict=True))
-                stack(axes, y, [(n / row.pairs, str(n), fills[name]) for name, n in counts.items()])
+                stack(
+                    axes,
+                    y,
+                    [(n / row.pairs, format_value("pairs", n), fills[name]) for name, n in counts.items()],
+                )
                 test = "" if pd.isna(row.p) else f", {p_in_words(row.p)}"
-                lines.append(f"{row.only_a} to {row.only_b}{test}")
+                lines.append(" to ".join(format_value("pairs", n) for n in (row.only_a, row.only_b)) + test)
                 if test:
                     low = format_value("difference_low", row.difference_low)
                     high = format_value("difference_high", row.difference_high)

@@ -12,19 +12,24 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
 from lib.metrics.captions import UNPROVEN_MARK
 from lib.metrics.configurations import SEES_STATE_MARK
-from lib.plots.style import GREY, fills_by_configuration, styled
+from lib.plots.looks import Looks
+from lib.plots.style import GREY, styled
 
 _WIDTH_IN = 8.0
 _LINE_IN = 0.15
 _CAPTION_CHARACTERS = 128
 _LEGEND_CHARACTERS = 100
-_LABEL_CHARACTERS = 34
+_LABEL_CHARACTERS, _LONG_LABEL_CHARACTERS = 34, 78
+MOST_ROOMY_ROWS = 12
+
+type Legend = Mapping[str, Mapping[str, Any]]  # the style of a bar or of a point, by its label
 
 
 class Page(Figure):
@@ -38,6 +43,23 @@ class Page(Figure):
             figsize=(width_in, height_in), layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07)
         )
         FigureCanvasAgg(self)
+
+    @classmethod
+    def with_room(cls, panels_in: float, caption: str, legend: Legend, note: str = "") -> "Page":
+        """Return a page for panels of this height, in inches, with room for what `finish` adds."""
+        legend_lines = sum(wrap(name).count("\n") + 1.4 for name in legend) / _legend_columns(legend)
+        return cls(_WIDTH_IN, panels_in + _LINE_IN * (len(_caption_lines(caption, note)) + legend_lines + 1))
+
+    def finish(self, caption: str, legend: Legend, note: str = "") -> Figure:
+        """Put the legend above the panels and the caption beneath them, and freeze the layout."""
+        if legend:
+            handles = [
+                Line2D([], [], **look) if "marker" in look else Patch(**look) for look in legend.values()
+            ]
+            self.legend(
+                handles, list(map(wrap, legend)), loc="outside upper center", ncols=_legend_columns(legend)
+            )
+        return self.add_caption(_caption_lines(caption, note))
 
     def add_caption(self, lines: Iterable[str]) -> Figure:
         """Put the caption beneath the panels, and freeze the layout."""
@@ -64,22 +86,16 @@ def chart(
     title: str,
     draw: Callable[[Axes, pd.DataFrame], None],
     height_in: Callable[[pd.DataFrame], float],
-    legend: Mapping[str, Mapping[str, Any]] | None = None,
+    legend: Legend | None = None,
     note: str = "",
     empty: str = "No episodes",
 ) -> Figure:
     """Return a figure of a metrics table, with one panel for each suite, which `draw` fills."""
     parts = {str(suite): part for suite, part in result.groupby("suite")}
     heights = [height_in(part) for part in parts.values()] or [0.4]
-    caption = _caption_lines(result.attrs.get("caption", ""), note)
-    legend = {wrap(name): look for name, look in (legend or {}).items()} if parts else {}
-    longest = max((len(line) for name in legend for line in name.splitlines()), default=0)
-    columns = max(1, min(len(legend), _LEGEND_CHARACTERS // (longest + 6)))
-    legend_lines = sum(name.count("\n") + 1.4 for name in legend) / columns
+    caption, legend = result.attrs.get("caption", ""), legend if parts and legend else {}
     with styled():
-        page = Page(
-            _WIDTH_IN, sum(heights) + 0.85 * len(heights) + _LINE_IN * (len(caption) + legend_lines + 1)
-        )
+        page = Page.with_room(sum(heights) + 0.85 * len(heights), caption, legend, note)
         panels = page.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (suite, part) in zip(panels, parts.items(), strict=False):
             draw(axes, part)
@@ -88,16 +104,14 @@ def chart(
             panels[0].set_title(title)
             panels[0].set_axis_off()
             panels[0].text(0, 0.5, empty, color=GREY)
-        if legend:
-            handles = [Patch(**look) for look in legend.values()]
-            page.legend(handles, list(legend), loc="outside upper center", ncols=columns)
-        return page.add_caption(caption)
+        return page.finish(caption, legend, note)
 
 
 def label_rows(axes: Axes, labels: Iterable[str], first: float = 0) -> None:
     """Label a chart's rows from the top down. They are 1 apart, and the first is centred on `first`."""
-    wrapped = [wrap(label) for label in labels]
-    axes.set_yticks([first + row for row in range(len(wrapped))], wrapped)
+    wrapped = _row_labels(labels)
+    size = {"size": 7.5} if len(wrapped) > MOST_ROOMY_ROWS else {}
+    axes.set_yticks([first + row for row in range(len(wrapped))], wrapped, **size)
     axes.set_ylim(first + len(wrapped) - 0.5, first - 0.5)
     axes.grid(False, axis="y")
     sns.despine(ax=axes, left=True, bottom=True)
@@ -105,8 +119,24 @@ def label_rows(axes: Axes, labels: Iterable[str], first: float = 0) -> None:
 
 def rows_height_in(labels: Iterable[str], least_in: float = 0.38) -> float:
     """Return the total height, in inches, of a chart's rows, each tall enough for the longest label."""
-    lines = [wrap(label).count("\n") + 1 for label in labels]
+    lines = [label.count("\n") + 1 for label in _row_labels(labels)]
+    if len(lines) > MOST_ROOMY_ROWS:
+        return len(lines) * (0.125 * max(lines) + 0.055)
     return len(lines) * max(least_in, _LINE_IN * max(lines) + 0.1)
+
+
+def _row_labels(labels: Iterable[str]) -> list[str]:
+    """Wrap the labels of a chart's rows. Many rows get longer lines of smaller type, to fit a page."""
+    labels = list(labels)
+    return [
+        wrap(label, _LONG_LABEL_CHARACTERS if len(labels) > MOST_ROOMY_ROWS else _LABEL_CHARACTERS)
+        for label in labels
+    ]
+
+
+def _legend_columns(legend: Legend) -> int:
+    longest = max((len(line) for name in legend for line in wrap(name).splitlines()), default=0)
+    return max(1, min(len(legend), _LEGEND_CHARACTERS // (longest + 6)))
 
 
 def percent_axis(axes: Axes, label: str) -> None:
@@ -129,24 +159,26 @@ def _caption_lines(caption: str, note: str) -> list[str]:
     ]
 
 
-def wrap(label: str) -> str:
-    return "\n".join(textwrap.fill(line, _LABEL_CHARACTERS) for line in label.splitlines())
+def wrap(label: str, characters: int = _LABEL_CHARACTERS) -> str:
+    return "\n".join(textwrap.fill(line, characters) for line in label.splitlines())
 
 
 # Draws one bar, given the axes, its y, its height, its row of the table and its fill.
 type DrawBar = Callable[[Axes, float, float, Any, Mapping[str, Any]], None]
 
 
-def grouped_chart(result: pd.DataFrame, by: str, title: str, draw_bar: DrawBar, note: str = "") -> Figure:
+def grouped_chart(
+    result: pd.DataFrame, looks: Looks, by: str, title: str, draw_bar: DrawBar, note: str = ""
+) -> Figure:
     """Draw a cluster of bars for each value of the column `by`. A configuration keeps its place in each."""
-    fills = fills_by_configuration(result)
+    fills = {name: looks.fill(name) for name in looks.in_order(result)["configuration"]}
 
     def labels(part: pd.DataFrame) -> dict[Any, str]:
         unproven = part.groupby(by, sort=False, dropna=False)["unproven_tasks"].any()
         return {name: f"{name} {UNPROVEN_MARK}" if marked else str(name) for name, marked in unproven.items()}
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
-        names = list(part["configuration"].unique())
+        names = [name for name in fills if name in set(part["configuration"])]
         height = 0.8 / len(names)
         for cluster, row in zip(
             part.groupby(by, sort=False, dropna=False).ngroup(), part.itertuples(), strict=True
@@ -156,6 +188,7 @@ def grouped_chart(result: pd.DataFrame, by: str, title: str, draw_bar: DrawBar, 
         label_rows(axes, labels(part).values())
 
     def height_in(part: pd.DataFrame) -> float:
-        return rows_height_in(labels(part).values(), least_in=0.17 * part["configuration"].nunique())
+        least_in = 0.17 * part["configuration"].nunique()
+        return max(rows_height_in(labels(part).values(), least_in), least_in * len(labels(part)))
 
     return chart(result, title, draw, height_in, legend=fills, note=note)

@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 from lib import metrics
 from lib.metrics.episodes import prepare
 from lib.metrics.humanoid_tables import scored_returns
+from lib.plots.looks import looks_of
 from lib.plots.page import Page, chart, grouped_chart, margin_note
-from lib.plots.style import COLOURS, INK, fills_by_configuration, marker, styled
+from lib.plots.style import COLOURS, INK, marker, styled
 
 _SWEPT = {"return": "return", "speed_m_s": "measured speed (m/s)"}
 
@@ -30,7 +31,7 @@ def returns_against_thresholds(table: pd.DataFrame) -> Figure:
 
     result = metrics.returns(table)
     result.attrs["caption"] = f"A negative return has no bar. {metrics.caption(table)}"
-    return grouped_chart(result, "task", "Returns against thresholds", draw_bar)
+    return grouped_chart(result, looks_of(table), "task", "Returns against thresholds", draw_bar)
 
 
 def gait_sweep(table: pd.DataFrame) -> Figure:
@@ -44,7 +45,7 @@ def gait_sweep(table: pd.DataFrame) -> Figure:
     with styled():
         page = Page(8.0, 3 + 0.15 * len(caption))
         for axes, (column, label) in zip(page.subplots(1, 2), _SWEPT.items(), strict=True):
-            seeds = rows.pivot(index="clock_hz", columns="seed", values=column).dropna(axis="columns")
+            seeds = rows.pivot_table(index="clock_hz", columns="seed", values=column).dropna(axis="columns")
             fallen = rows[rows["fell"] > 0]
             axes.plot(seeds, color=COLOURS["hybrid"], linewidth=0.6, alpha=0.35)
             axes.plot(seeds.mean(axis="columns"), "o-", color=COLOURS["hybrid"])
@@ -66,11 +67,11 @@ def inference_against_simulated(table: pd.DataFrame) -> Figure:
     rows.attrs["caption"] = (
         f"Each point is an episode; on the line, inference is as slow as the motion. {metrics.caption(table)}"
     )
-    fills = fills_by_configuration(rows)
+    looks = looks_of(table)
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for place, (name, episodes) in enumerate(part.groupby("configuration")):
-            shape, colour = marker(place), fills[str(name)]["facecolor"]
+            shape, colour = marker(place), looks.colours[str(name)]
             axes.plot(
                 episodes["simulated_s"], episodes["inference_s"], shape, color=colour, alpha=0.6, label=name
             )

@@ -36,7 +36,9 @@ def rotation_over_time(traces: pd.DataFrame) -> Figure:
             wanted = (_AT_GOAL_RAD, steps["target_speed_rad_s"].iloc[0])
             for axes, (measure, label), level in zip(column, _PANELS.items(), wanted, strict=True):
                 for name, part in steps.groupby("configuration"):
-                    episodes = part.pivot_table(measure, "time_s", "seed")
+                    episodes = part.pivot_table(
+                        measure, "time_s", [each for each in ("seed", "repeat") if each in part]
+                    )
                     axes.plot(episodes, linewidth=0.5, alpha=0.3, **lines[name])
                     axes.plot(episodes.median(axis=1), linewidth=1.4, **lines[name])
                 axes.axhline(level, **_WANTED)

@@ -9,6 +9,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from lib.core.errors import UsageError
+from lib.plots.page import MOST_ROOMY_ROWS
 from lib.plots.style import styled
 
 COLUMN_IN, PAGE_IN = 3.4, 7.0
@@ -41,9 +42,10 @@ def save(figure: Figure, folder: str | Path, name: str) -> list[Path]:
 
 
 def for_print(figure: Figure) -> Figure:
-    """Return a copy of a figure sized for a paper: one column wide, or two if its panels are side by side."""
+    """Return a copy of a figure sized for a paper: one column wide, or two for many rows or panels."""
     figure = copy.deepcopy(figure)
     is_single = all(spec.get_geometry()[1] == 1 for axes in figure.axes if (spec := axes.get_subplotspec()))
+    is_single &= all(len(axes.get_yticks()) <= MOST_ROOMY_ROWS for axes in figure.axes)
     width_in = COLUMN_IN if is_single else PAGE_IN
     height_in = figure.get_figheight() * (_TYPE_SCALE if is_single else width_in / figure.get_figwidth())
     if is_single:

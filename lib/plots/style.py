@@ -1,5 +1,6 @@
 """The colours, fonts and line styles that all figures share."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -14,9 +15,11 @@ INK = "#262626"
 GREY = "#595959"
 PALE = "#DDDDDD"
 
-_HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "||||", "oo", "++")
+HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "||||", "oo", "++")
 _DASHES = ("-", "--", "-.", ":")
-_MARKERS = "osD^vP*X"
+MARKERS = "osD^vP*Xph<>"
+# Paul Tol's "muted" palette for colour-blind readers. No condition has any of these.
+_PALETTE = ("#CC6677", "#332288", "#DDCC77", "#88CCEE", "#882255", "#44AA99", "#999933", "#AA4499", "#117733")
 _SETTINGS = {
     "font.family": "DejaVu Sans",  # it ships with matplotlib, so every machine draws the same
     "font.size": 9,
@@ -37,38 +40,47 @@ def styled() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", sns.axes_style("whitegrid"), _SETTINGS])
 
 
-def fills_by_configuration(result: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """Return each configuration's bar style: its condition's colour, hatched if that is already taken."""
-    distinct = result.drop_duplicates("configuration")
-    places = distinct.groupby("condition").cumcount()
-    return {
-        name: fill(COLOURS.get(condition, GREY)) | {"hatch": _HATCHES[place % len(_HATCHES)]}
-        for name, condition, place in zip(
-            distinct["configuration"], distinct["condition"], places, strict=True
-        )
-    }
-
-
 def lines_by_configuration(traces: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """Return each configuration's line style: its condition's colour, dashed if that is already taken."""
-    if traces.duplicated(["configuration", "task", "seed", "time_s"]).any():
+    """Return each configuration's line style: its condition's colour, dashed if that is already taken.
+
+    If the dashes do not suffice, each configuration gets a colour of its own.
+    """
+    if traces.duplicated(
+        [name for name in ("configuration", "task", "seed", "repeat", "time_s") if name in traces]
+    ).any():
         raise UsageError(
             "These traces hold one case twice under the same configuration name, so its lines would be "
             "mixed. Plot one run at a time, or give each run's traces their own `configuration`."
         )
     distinct = traces.drop_duplicates("configuration").sort_values("configuration")
-    return {
-        row.configuration: {
-            "color": COLOURS.get(row.condition, GREY),
-            "linestyle": _DASHES[place % len(_DASHES)],
+    places = distinct.groupby("condition").cumcount()
+    if places.max() >= len(_DASHES):
+        return {
+            name: {"color": colour}
+            for name, colour in zip(distinct["configuration"], palette(len(distinct)), strict=True)
         }
-        for row, place in zip(distinct.itertuples(), distinct.groupby("condition").cumcount(), strict=True)
+    return {
+        row.configuration: {"color": COLOURS.get(row.condition, GREY), "linestyle": _DASHES[place]}
+        for row, place in zip(distinct.itertuples(), places, strict=True)
     }
+
+
+def episodes_in(traces: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the name of each episode's configuration, with that episode's rows of `lib.traces`."""
+    for key, steps in traces.groupby(
+        [name for name in ("configuration", "task", "seed", "repeat") if name in traces]
+    ):
+        yield str(key[0]), steps
+
+
+def palette(count: int) -> list[str]:
+    """Return this many colours that differ from each other and from those of the conditions."""
+    return list(_PALETTE[:count]) if count <= len(_PALETTE) else sns.color_palette("husl", count).as_hex()
 
 
 def marker(place: int) -> str:
     """Return the matplotlib marker shape for the configuration at this position in a chart of points."""
-    return _MARKERS[place % len(_MARKERS)]
+    return MARKERS[place % len(MARKERS)]
 
 
 def fill(colour: str) -> dict[str, Any]:

@@ -12,14 +12,15 @@ from lib import metrics, plots
 from lib.core.errors import UsageError
 from lib.core.version import current_release
 from lib.metrics.display import Shown
-from lib.metrics.episodes import prepare
+from lib.metrics.episodes import has_repeats, prepare
 from lib.plots.saving import save
 from lib.record.folder import RunFolder, run_folders
 from lib.record.storage import write_atomically
 from lib.record.table import load, write_csv
 from lib.report.pages import html_page, latex_table
 
-MAX_CONFIGURATIONS = 12  # in one suite, since every two of them are compared
+MAX_CONFIGURATIONS = 500  # in one suite
+MAX_ALL_PAIRS = 12  # configurations in one suite, up to which every two are compared
 MAX_SHOWN_CASES = 200
 _PAGE = "report.html"
 # Each domain's own table, by a column that only its suites have.
@@ -44,8 +45,8 @@ def write_report(
     """Write the tables and figures of any runs as one HTML page, and as files for a paper.
 
     Args:
-        runs: Run folders, CSV files, or an episode table. The report names the version of the package that
-            wrote each run folder.
+        runs: Folders of runs or sweeps, CSV files, or an episode table. The report names the version of the
+            package that wrote each run folder.
         to: A new folder, or that of an earlier report. It gets report.html, tables/ and figures/.
         compare: The names of two configurations to set side by side on every case.
         title: The heading of the page.
@@ -122,6 +123,16 @@ def _write_table(table: pd.DataFrame, folder: Path, name: str) -> Shown:
     return shown
 
 
+def _why_no_pairs() -> pd.DataFrame:
+    """An empty table whose caption says why a large sweep's configurations are not all compared."""
+    result = pd.DataFrame(columns=["a", "b"])
+    result.attrs["caption"] = (
+        f"With over {MAX_ALL_PAIRS} configurations in a suite, the report does not compare every two. Name "
+        "two with `compare`, or pass the rows that you want to `metrics.paired`."
+    )
+    return result
+
+
 def _parts(table: pd.DataFrame, rows: pd.DataFrame, compare: Sequence[str] | None) -> Iterator[_Part]:
     """The tables and figures of a report, leaving out those for which the episodes have no data."""
 
@@ -135,24 +146,35 @@ def _parts(table: pd.DataFrame, rows: pd.DataFrame, compare: Sequence[str] | Non
             else table[[has.any()] * len(table)]
         )
 
+    is_small = rows[rows["comparable"]].groupby("suite")["configuration"].nunique().le(MAX_ALL_PAIRS).all()
     yield "Success", "success", metrics.success(table)
     yield "Success", "success", plots.success_overall(table)
+    if has_repeats(rows):
+        yield "Repeats", "repeats", metrics.repeats(table)
+        yield "Repeats", "repeats", plots.repeats(table)
     for column, (name, summary) in _OWN_TABLES.items():
         if len(measured := having(column, blank=("",))):
             yield "Success", name, summary(measured)
     if len(grouped := having("group")):
         yield "Success", "groups", metrics.success(grouped, by="group")
-        if len(pairs := metrics.paired(grouped, by="group")):
+        if is_small and len(pairs := metrics.paired(grouped, by="group")):
             yield "Success", "pairs_by_group", pairs
-    if len(pairs := metrics.paired(table)):
+    pairs = metrics.paired(table) if is_small else None
+    if (pairs is None or len(pairs) > 1) and len(drops := metrics.drops(table)):
+        yield "One keyword at a time", "drops", drops
+        yield "One keyword at a time", "drops", plots.drops(table)
+    if pairs is None:
+        yield "Pairs", "pairs", _why_no_pairs()
+    elif len(pairs):
         yield "Pairs", "pairs", pairs
         yield "Pairs", "pairs", plots.paired_outcomes(table)
         yield "Pairs", "across_tasks", metrics.across_tasks(table)
         yield "Pairs", "across_tasks", plots.leads_across_tasks(table)
+        compare = compare or (list(pairs.loc[0, ["a", "b"]]) if len(pairs) == 1 else None)
     elif len(rows.drop_duplicates(["suite", "configuration"])) > 1:
         yield "Pairs", "pairs", pairs  # its caption says why it is empty
-    if compare or len(pairs) == 1:
-        yield "Case by case", "cases", metrics.cases(table, *(compare or pairs.loc[0, ["a", "b"]]))
+    if compare:
+        yield "Case by case", "cases", metrics.cases(table, *compare)
     yield "By task", "success_by_task", plots.success_by_task(table)
     if rows["score"].between(0, 100, inclusive="neither").any():
         yield "By task", "score_by_task", plots.score_by_task(table)

@@ -102,10 +102,14 @@ def test_bars_have_their_conditions_colour_and_the_tables_length(rows):
     assert bars(plots.paired_outcomes(rows))[1] == (hybrid, 0.5)
 
 
-def test_configurations_of_one_condition_differ_by_hatch_and_suites_by_panel():
-    figure = plots.success_overall(table(episode(), episode(operator="idle"), episode(suite="two_arms")))
+def test_configurations_of_one_condition_differ_by_colour_or_hatch_and_suites_by_panel():
+    rows = [episode(), episode(operator="idle"), episode(suite="two_arms")]
+    figure = plots.success_overall(table(*rows))
     assert len(figure.axes) == 2
-    assert len({bar.get_hatch() for bar in figure.axes[0].patches}) == 2
+    assert len({colour for colour, _ in bars(figure)}) == 2
+    beside_hybrid = plots.success_overall(table(*rows, episode("hybrid")))
+    assert [colour for colour, _ in bars(beside_hybrid)][:2] == [plots.COLOURS["direct"]] * 2
+    assert len({bar.get_hatch() for bar in beside_hybrid.axes[0].patches[:2]}) == 2
 
 
 def test_files_are_the_same_whatever_the_time_and_the_users_style(rows, tmp_path, monkeypatch):
