@@ -27,8 +27,8 @@ bench: .conda/.test .conda/.metaworld
 	$(BIN)/python -m bench $(ARGS)
 
 # Each study at its notebook's defaults, in a new folder, so that no figure comes from an older run.
-STUDIES := suites paper gripper gripper:bimanual policy_fit mobile dexterous navigation locomotion humanoid \
-	humanoid:household interventions cost guidance video_to_scene
+STUDIES := suites paper gripper gripper:bimanual gripper:challenge policy_fit mobile dexterous navigation \
+	locomotion humanoid humanoid:household interventions cost guidance video_to_scene
 
 figures: .conda/.test
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \

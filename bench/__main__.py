@@ -23,6 +23,7 @@ BENCHMARKS = {
     "sequences": "bench.sequences",
     "protocols": "bench.protocols",
     "gate": "bench.gate",
+    "challenge": "bench.challenge",
     "bimanual": "bench.bimanual",
     "kitchen": "bench.kitchen",
     "policy_fit": "bench.policy_fit",

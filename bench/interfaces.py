@@ -14,6 +14,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 FIRST_SEED = 500  # nothing was tuned on seeds from here
 STUDIES = {
     "single_arm": ("gripper", "canned_food_into_bin"),
+    "challenge": ("gripper", "insert_the_peg"),
     "bimanual": ("gripper", "make_kong"),
     "kitchen": ("mobile", "open_drawer"),
     "dexterous": ("dexterous", "headphones_in_box"),

@@ -104,6 +104,7 @@ def test_success_takes_unbroken_steps_with_the_object_released(table):
     ("suite", "task"),
     [
         ("single_arm", "yogurt_into_bowl"),
+        ("challenge", "clear_and_put_back"),
         ("bimanual", "build_tower"),
         ("bimanual", "fold_clothes"),
         ("kitchen", "wash_lettuce"),

@@ -9,6 +9,8 @@ from lib import metrics
 from tests.widgets.hands import send
 
 SUITES = ("bimanual", "kitchen", "dexterous", "hanoi", "in_hand", "course", "humanoid", "household")
+# This one ships no policy to review.
+DIRECT_ONLY = [("challenge", "direct", "end_effector")]
 
 
 def first_study(name, condition, interface):
@@ -22,7 +24,7 @@ def ways_to_operate():
             yield from ((name, condition, each.name) for each in interfaces)
 
 
-@pytest.mark.parametrize(("name", "condition", "interface"), list(ways_to_operate()))
+@pytest.mark.parametrize(("name", "condition", "interface"), [*ways_to_operate(), *DIRECT_ONLY])
 def test_a_paid_run_and_all_that_follows_it(lab, tmp_path, name, condition, interface):
     study = first_study(name, condition, interface)
     lab.serve(keep_bodies=True)

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from lib.suites import single_arm
+from lib.suites.challenge.goals import Forbidden, wrong_ones
 from lib.suites.challenge.scene import Amendment, Placed, Scene, scattered, task
+from lib.suites.challenge.secrets import Weights
 from lib.suites.challenge.tasks import TASKS
 from lib.suites.challenge.world import ChallengeWorld
 
-__all__ = ["SUITE", "Amendment", "Placed", "Scene", "scattered", "task"]
+__all__ = ["SUITE", "Amendment", "Forbidden", "Placed", "Scene", "Weights", "scattered", "task", "wrong_ones"]
 
 SUITE = replace(
     single_arm.SUITE,

@@ -128,6 +128,7 @@ class Forbidden:
 
     rule: str  # completes "It also fails at once if ..."
     conditions: tuple[Goal[Items], ...]
+    failure: str = ""  # what diagnosis calls a breach; by default it looks for the mistake that led there
 
     def describe(self) -> str:
         return "; ".join(condition.describe() for condition in self.conditions)
@@ -136,7 +137,7 @@ class Forbidden:
 def wrong_ones(names: Sequence[str], container: str, noun: str) -> Forbidden:
     """Forbid letting go of these objects in a container, so that trying each in turn cannot win."""
     conditions = (subgoals.both(Inside(name, container), subgoals.released(name)) for name in names)
-    return Forbidden(f"a wrong {noun} is released in the {container}", tuple(conditions))
+    return Forbidden(f"a wrong {noun} is released in the {container}", tuple(conditions), "wrong_object")
 
 
 def is_over(cover: Item, hidden: Item) -> bool:

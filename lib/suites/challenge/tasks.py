@@ -197,7 +197,7 @@ def hook_out_of_reach(rng: Generator) -> Scene:
         goals=(Inside("cube", "basket"),),
         tools=("hook",),
         lanes=(Footprint((0.35, 0.12), 0.6, cube.y_m),),
-        forbidden=Forbidden("a pin falls over", tuple(toppled)),
+        forbidden=Forbidden("a pin falls over", tuple(toppled), "knocked_over"),
     )
 
 
@@ -267,7 +267,7 @@ def drop_into_moving_cups(rng: Generator) -> Scene:
         "turning.",
         objects={**scattered(rng, cubes, _TABLE, [platter], gap_m=0.07), **cups, TURNTABLE: platter},
         goals=tuple(Inside(colour, f"{colour} cup") for colour in colours),
-        forbidden=Forbidden("a cup is lifted or pushed off the turntable", tuple(off)),
+        forbidden=Forbidden("a cup is lifted or pushed off the turntable", tuple(off), "knocked_over"),
         turntable=turntable,
     )
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from lib.core.sequence import Step, StepMotion, Stopped
+from lib.core.snapshot import Snapshot
 from lib.core.world import Motion, State
 from lib.sim.extras import Extra, Surface
 from lib.sim.interfaces import to_digits
-from lib.suites.challenge.judge import ChallengeJudge
+from lib.suites.challenge.judge import BROKE_RULE, ChallengeJudge
 from lib.suites.challenge.scene import TURNTABLE, ChallengeTask, Scene, build
 from lib.suites.challenge.secrets import Findings
 from lib.suites.single_arm import world as single_arm
@@ -72,6 +73,10 @@ class ChallengeWorld(single_arm.SingleArmWorld):
 
     def free_surfaces(self) -> list[Surface]:
         return [replace(surface, taken=self.scene.lanes) for surface in super().free_surfaces()]
+
+    def snapshot(self) -> Snapshot:
+        broken = self.scene.forbidden if self.outcome().end == BROKE_RULE else None
+        return replace(super().snapshot(), ended_by=broken.failure if broken else "")
 
     def save(self) -> State:
         findings = np.array(list(self._findings.values()), float)
