@@ -63,13 +63,16 @@ class SceneStore:
                     with npz.open(f"{key}.npy", "w") as member:
                         np.save(member, array, allow_pickle=False)
             self.folder.mkdir(exist_ok=True)
-            write_atomically(path, content.getvalue(), durable=False)
+            write_atomically(path, content.getvalue())
         return name
 
     def _get(self, name: str, room_bytes: int) -> Arrays:
         if not re.fullmatch(r"[0-9a-f]{24}", name):
             raise ValueError(f"{name!r} is not the name of one of its files")
-        with np.lib.npyio.NpzFile(self.folder / f"{name}.npz", allow_pickle=False) as stored:
+        with (
+            (self.folder / f"{name}.npz").open("rb") as file,
+            np.lib.npyio.NpzFile(file, allow_pickle=False) as stored,
+        ):
             assert stored.zip
             if sum(member.file_size for member in stored.zip.infolist()) > room_bytes:
                 raise ValueError(f"it unpacks to over {MAX_SCENE_MB} MB")

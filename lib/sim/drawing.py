@@ -116,7 +116,7 @@ def _rows(model: mujoco.MjModel, kind: str, index: int, field: str, counted_as: 
 
 
 def _mesh(model: mujoco.MjModel, index: int) -> Arrays:
-    mesh = {}
+    mesh: Arrays = {}
     for vectors, faces in _MESH_FACES.items():
         if len(rows := _rows(model, "mesh", index, vectors)):
             mesh |= {vectors: rows, faces: _rows(model, "mesh", index, faces, "face")}
@@ -219,9 +219,9 @@ def _build(layout: Arrays, assets: Sequence[Arrays]) -> mujoco.MjModel:
         for vectors in ("vert", "normal"):
             _rows(model, "mesh", index, vectors)[:] = mesh[vectors]
     for name, text in map(str.split, layout["settings"].tolist()):
-        owner, _, field = name.rpartition(".")
+        owner, _, setting = name.rpartition(".")
         value = min(max(float(text), 0), _SETTINGS[name])
-        setattr(attrgetter(owner)(model), field, type(attrgetter(name)(model))(value))
+        setattr(attrgetter(owner)(model), setting, type(attrgetter(name)(model))(value))
     return model
 
 

@@ -122,7 +122,7 @@ def _painted(mesh: trimesh.Trimesh) -> Skin:
     else:
         picture, rgb = material.image, material.diffuse[:3] / 255
     if picture is None or visual.uv is None:
-        return _plain(mesh, tuple(rgb.tolist()))
+        return _plain(mesh, (float(rgb[0]), float(rgb[1]), float(rgb[2])))
     picture = picture.convert("RGB")
     picture.thumbnail((MAX_TEXTURE_PX, MAX_TEXTURE_PX))
     uv = np.asarray(visual.uv)[mesh.faces] * (1, -1) + (0, 1)  # trimesh's v runs up the picture
