@@ -78,6 +78,46 @@ def test_every_way_of_saving_a_brick_gives_the_same_object(tmp_path, name, mesh,
     assert on_a_floor((prop.scaled(2), 0))[0].body("0").mass == pytest.approx(8 * prop.mass_kg)
 
 
+CORNERS = "".join(f"v {x} {y} {z}\n" for x in (0, 0.06) for y in (0, 0.03) for z in (0, 0.04))
+SIDES = np.array([(1, 2, 4, 3), (5, 7, 8, 6), (1, 5, 6, 2), (3, 4, 8, 7), (1, 3, 7, 5), (2, 6, 8, 4)])
+
+
+def faces(sides):
+    return "".join("f {} {} {} {}\n".format(*side) for side in sides)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: f"# cr\xe9\xe9, with no mtllib\n{text}".encode("latin-1"),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\r\n  ").encode(),
+        lambda text: re.sub(r"(?m)^(\w+) ", r"\1\t", text).encode(),
+        lambda text: re.sub(r"(?m)^([vf] .*)", r"\1 # note", text).encode(),
+        lambda text: re.sub(r"(?m)^(v .*)", lambda line: line[0].replace(".", ","), text).encode(),
+        lambda text: text.replace("paint.mtl", "C:\\Scans\\PAINT.MTL").encode(),
+        lambda text: text.replace(faces(SIDES), faces(SIDES - 9) + "v 1 1 1\n").encode(),
+    ],
+)
+def test_every_spelling_of_an_obj_file_gives_the_same_object(tmp_path, saved):
+    (tmp_path / "paint.mtl").write_bytes(saved("newmtl Red #2\nKd 1 0 0\nnewmtl Red #3\nKd 0 0 1\n"))
+    (tmp_path / "a.obj").write_bytes(saved(f"{CORNERS}mtllib paint.mtl\nusemtl Red #2\n{faces(SIDES)}"))
+    prop = props.from_mesh(tmp_path / "a.obj")
+    assert prop.half_size_m == pytest.approx((0.03, 0.015, 0.02), abs=2e-4)
+    assert [skin.paint for skin in prop.skins] == [(1, 0, 0)]
+
+
+def test_padding_after_an_stl_and_a_16_bit_picture_are_read(tmp_path):
+    (tmp_path / "a.stl").write_bytes(brick().export(file_type="stl") + b"\0\r\n")
+    assert props.from_mesh(tmp_path / "a.stl").half_size_m == pytest.approx((0.03, 0.015, 0.02), abs=2e-4)
+    save(red_over_blue("texture"), tmp_path / "a.obj")
+    Image.new("I;16", (4, 4), 100 * 257).save(next(tmp_path.glob("*.png")))
+    assert props.from_mesh(tmp_path / "a.obj").skins[0].paint.getpixel((0, 0)) == (100, 100, 100)
+
+
 def test_a_hollow_mesh_holds_what_is_dropped_into_it_and_its_cavity_is_measured(tray):
     model, data = on_a_floor((tray, 0), (block := props.block("red"), 0.1))
     mujoco.mj_step(model, data, 500)
@@ -169,6 +209,9 @@ def test_parts_are_found_once(tmp_path, monkeypatch):
         ("a.obj", b"v 0 0 nan\nv .1 0 0\nv 0 .1 .1\nf 1 2 3", {}, "not numbers"),
         ("a.glb", brick().export(file_type="glb")[:-40], {}, "damaged"),
         ("a.stl", brick().export(file_type="stl")[:-40], {}, "damaged"),
+        ("a.glb", b'glTF{"extensionsRequired":["KHR_draco_mesh_compression"]}', {}, "is compressed"),
+        ("a.stl", b"version https://git-lfs.github.com/spec/v1\n", {}, "git lfs pull"),
+        ("a.stl", brick(), {"name": ["a", "b"]}, "name takes one name"),
         ("a.stl", b"", {}, "is empty"),
         ("a.fbx", b"x", {}, "not an OBJ, STL or GLB"),
         ("a.stl", None, {}, "No such file"),

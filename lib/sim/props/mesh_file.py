@@ -1,7 +1,9 @@
 """Read an OBJ, STL or GLB file as painted surfaces, in the file's own units and axes."""
 
+import glob
 import hashlib
 import io
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from PIL import Image
 from trimesh.visual.material import PBRMaterial
 
 from lib.core.errors import UsageError
+from lib.sim.props.obj_text import plain_text
 from lib.sim.props.prop import COLOURS, Skin
 from lib.sim.shapes import Shape, join
 from lib.sim.textures import Rgb
@@ -23,6 +26,8 @@ MAX_TRIANGLES = 200_000
 MAX_TEXTURE_PX = 1024  # a larger picture is shrunk, since a camera never shows more of it
 
 _PALETTE_COLOURS = 256
+_COMPRESSED = re.compile(rb'"extensionsRequired"\s*:\s*\[[^]]*(?:_compression|_basisu)"')
+_STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 _GAMMA = 2.2  # glTF gives its colours as linear light, and MuJoCo draws the numbers as they are
 
 
@@ -45,17 +50,23 @@ class _SideFiles(trimesh.resolvers.FilePathResolver):
         self.missing: list[str] = []
 
     def get(self, name: str) -> bytes:
-        # Exporters write Windows paths, or paths on the author's machine to a file that now lies beside.
+        # Exporters write Windows paths, in any case, or paths on the author's machine to a file now beside.
         relative = Path(name.strip().replace("\\", "/"))
         after_options = relative.name.rpartition(" ")[2]  # as in "map_Kd -clamp on label.png"
-        for path in (self._folder / each for each in (relative, relative.name, after_options)):
+        names = (relative, relative.name, after_options)
+        for path in (path for each in names for path in self._in_any_case(Path(each))):
             with suppress(OSError, SyntaxError, UsageError):  # trimesh would hide these, and draw no texture
                 content = _read(path)
                 if path.suffix.lower() not in (".mtl", ".bin"):
                     Image.open(io.BytesIO(content)).verify()
-                return self.found.setdefault(path, content)
+                self.found[path] = content
+                return plain_text(content) if path.suffix.lower() == ".mtl" else content
         self.missing.append(name)
         raise FileNotFoundError(name)
+
+    def _in_any_case(self, relative: Path) -> list[Path]:
+        path = self._folder / relative
+        return [path, *sorted(path.parent.glob(glob.escape(path.name), case_sensitive=False))]
 
 
 def read_mesh(path: Path, colour: Rgb | None) -> MeshFile:
@@ -64,16 +75,20 @@ def read_mesh(path: Path, colour: Rgb | None) -> MeshFile:
         raise UsageError(f"{path.name} is not an OBJ, STL or GLB file. Export it as one of those.")
     if not (content := _read(path)).strip():
         raise UsageError(f"{path.name} is empty.")
+    if content.startswith(b"version https://git-lfs"):
+        raise UsageError(f"{path.name} is only a pointer to a file in Git LFS. Run `git lfs pull`.")
+    if suffix == ".glb" and _COMPRESSED.search(content):
+        raise UsageError(f"{path.name} is compressed, as with Draco. Export it without compression.")
     side_files = _SideFiles(path)
     try:
-        scene = trimesh.load_scene(io.BytesIO(content), suffix[1:], side_files, process=False)
+        readable = {".obj": plain_text, ".stl": _without_padding}.get(suffix, bytes)(content)
+        scene = trimesh.load_scene(io.BytesIO(readable), suffix[1:], side_files, process=False)
         meshes = [each for each in scene.dump() if isinstance(each, trimesh.Trimesh) and len(each.faces)]
         _check_triangles(path, meshes)
         if side_files.missing and not colour:
             raise UsageError(
                 f"{path.name} takes its look from {side_files.missing[0]}, which is missing, damaged or too "
-                "large. "
-                "Put that file beside it, or give a `colour`."
+                "large. Put that file beside it, or give a `colour`."
             )
         skins = _merged([_plain(mesh, colour) if colour else _painted(mesh) for mesh in meshes])
     except UsageError:
@@ -91,6 +106,13 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _without_padding(stl: bytes) -> bytes:
+    """Drop the line ends or zeros that some programs write after a binary STL, which trimesh then refuses."""
+    triangles = int.from_bytes(stl[_STL_HEADER_BYTES - 4 : _STL_HEADER_BYTES], "little")
+    end = _STL_HEADER_BYTES + _STL_TRIANGLE_BYTES * triangles
+    return stl if stl[end:].strip(b"\0\r\n ") else stl[:end]
 
 
 def _check_triangles(path: Path, meshes: list[trimesh.Trimesh]) -> None:
@@ -123,6 +145,8 @@ def _painted(mesh: trimesh.Trimesh) -> Skin:
         picture, rgb = material.image, material.diffuse[:3] / 255
     if picture is None or visual.uv is None:
         return _plain(mesh, (float(rgb[0]), float(rgb[1]), float(rgb[2])))
+    if picture.mode == "I;16":  # Pillow would clip 16-bit grey, and not scale it
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     picture = picture.convert("RGB")
     picture.thumbnail((MAX_TEXTURE_PX, MAX_TEXTURE_PX))
     uv = np.asarray(visual.uv)[mesh.faces] * (1, -1) + (0, 1)  # trimesh's v runs up the picture

@@ -59,7 +59,7 @@ def from_mesh(
     Returns:
         The prop, standing on the nearest side on which it can rest, and turned to be narrowest along y.
     """
-    path = typed.path("file", file).expanduser().resolve()
+    path = typed.path("file", file).resolve()
     if units is not None and size_m is not None:
         raise UsageError("Give either `units` or `size_m`, not both.")
     up = str(up or ("y" if path.suffix.lower() == ".glb" else "z")).strip().lower().removeprefix("+")
@@ -78,7 +78,7 @@ def from_mesh(
         _made[path, settings] = {each: _stamp(each) for each in files}, prop
     return replace(
         prop,
-        name=name or path.stem.replace("_", " "),
+        name=typed.text("name", "" if name is None else name) or path.stem.replace("_", " "),
         mass_kg=prop.mass_kg if mass_kg is None else typed.number("mass_kg", mass_kg, _MIN_MASS_KG),
     )
 
