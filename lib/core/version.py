@@ -30,6 +30,13 @@ def release_name(release: Mapping[str, str]) -> str:
     return f"version {release['version']} (commit {release['commit'] or 'unknown'})"
 
 
+def advice_if_other(release: Mapping[str, str]) -> str:
+    """Return a sentence to end a refusal with, if another release wrote the record, and otherwise ""."""
+    if release == current_release():
+        return ""
+    return f" If you have changed nothing, this release has: use {release_name(release)}."
+
+
 def _git(*arguments: str) -> str:
     try:
         command = ["git", "--git-dir=.git", "--no-optional-locks", *arguments]

@@ -11,14 +11,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from lib.core.errors import UsageError
-from lib.core.version import current_release
+from lib.core.version import advice_if_other, current_release
 from lib.record.events import PlanEvent, Row
 from lib.record.journal import Journal
 from lib.record.layout import CELLS, SWEEP_FILE, episode_name, sweep_of
-from lib.record.migration import ABLATION_SETTINGS, PERTURBATION_SETTINGS, TASK_PREFIX, upgrade_manifest
+from lib.record.migration import TASK_PREFIX, upgrade_manifest
 from lib.record.storage import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # raise it when an earlier release would misread a new folder without an error
 
 
 class RunFolder:
@@ -61,7 +61,7 @@ class RunFolder:
         try:
             manifest: dict[str, Any] = json.loads(self._manifest.read_bytes())
             newer = manifest["format"] > FORMAT_VERSION
-            if manifest["format"] == 1:
+            if manifest["format"] < FORMAT_VERSION:
                 manifest = upgrade_manifest(manifest)
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{self._manifest} is damaged: {error!r}") from None
@@ -102,8 +102,7 @@ class RunFolder:
 
     def require_same(self, configuration: Mapping[str, Any], except_for: Collection[str] = ()) -> None:
         """Raise a UsageError that names each setting that differs from the recorded configuration."""
-        unstated = ABLATION_SETTINGS | PERTURBATION_SETTINGS
-        recorded = unstated | self.manifest()["configuration"] if self.exists() else {}
+        recorded = self.manifest()["configuration"] if self.exists() else {}
         changed = [
             name
             for name, value in configuration.items()
@@ -115,13 +114,17 @@ class RunFolder:
             )
             raise UsageError(
                 f"{self.path} was run with another configuration: {changes}. "
-                "Restore it to continue that run, or choose another `out`."
+                f"Restore it to continue that run, or choose another `out`.{advice_if_other(self.release())}"
             )
+
+    def release(self) -> dict[str, str]:
+        """Return the version and commit that started this run."""
+        return dict(self.manifest()["written_by"][0])
 
     def write_manifest(self, configuration: Mapping[str, Any], details: Mapping[str, Any]) -> None:
         """Update run.json with the fixed `configuration`, the changeable `details` and lib's version."""
-        manifest = self.manifest() if self.exists() else {"configuration": {}, "written_by": []}
-        manifest |= {"format": FORMAT_VERSION, **details}
+        empty = {"format": FORMAT_VERSION, "configuration": {}, "written_by": []}
+        manifest: dict[str, Any] = (self.manifest() if self.exists() else empty) | dict(details)
         manifest["configuration"] = manifest["configuration"] | dict(configuration)
         if current_release() not in manifest["written_by"]:
             manifest["written_by"] = [*manifest["written_by"], current_release()]
@@ -165,6 +168,7 @@ def _describe_change(name: str, before: object, now: object) -> str:
         return f"the scene, words, limits, cameras or judge of {name} have changed (task_id was {before})"
     hints = {
         "operator_version": " (the operator's code or data has changed)",
+        "policy_version": " (the policy's weights have changed)",
         "policy_digest": " (the policy's code or weights have changed)",
         "server": f" (if it is the same server at a new address, give server_name={before!r})",
     }

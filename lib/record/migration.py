@@ -1,4 +1,4 @@
-"""Upgrade records of format 1 to the current format as they are read. The files are not changed.
+"""Upgrade records of formats 1 and 2 to the current format as they are read. The files are not changed.
 
 Format 1 identified a task by a hash of its source code. For each task shipped in that release, format_1.json
 maps that hash to the task's `task_id`.
@@ -17,7 +17,7 @@ TASK_PREFIX = "task "  # starts a task's key in a folder's configuration and in 
 
 # The values to assume for settings that a folder of format 1 does not record.
 FORMAT_1_SETTINGS = {"max_tokens": None, "guidance": "", "robot": "", "robot_version": ""}
-# Folders of any format may lack these settings, which then had these values.
+# Format 3 added these settings. Earlier runs had these values in effect.
 ABLATION_SETTINGS = dict.fromkeys(("cameras", "image_px", "reveal", "withhold", "aids"), "")
 PERTURBATION_SETTINGS = {"perturbation": "none", "perturbation_version": ""}
 
@@ -28,15 +28,26 @@ def request_columns(row: Row) -> Row:
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Upgrade the content of a format 1 run.json.
+    """Give the content of a run.json of any earlier format the settings that it lacks.
 
-    A user's own tasks have no known `task_id`. They are listed in `unidentified_tasks` until a replay
+    Its `format` goes no higher than 2. A folder's settings never change, so version 0.2.0 can go on reading
+    it after it has been continued, and may be needed to replay its earlier episodes.
+    """
+    if manifest["format"] == 1:
+        manifest = _from_format_1(manifest)
+    unstated = ABLATION_SETTINGS | PERTURBATION_SETTINGS
+    return manifest | {"configuration": unstated | manifest["configuration"]}
+
+
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A user's own tasks have no known `task_id`. They are listed in `unidentified_tasks` until a replay
     confirms that they are unchanged.
     """
     configuration = FORMAT_1_SETTINGS | request_columns(manifest["configuration"]) | manifest["configuration"]
     configuration["label"] = typed.text("label", configuration.get("label", ""))
     task_ids, unidentified = _task_ids(configuration.get("suite", ""), configuration)
     return manifest | {
+        "format": 2,
         "configuration": configuration | task_ids,
         "unidentified_tasks": unidentified,
         "written_by": [FORMAT_1_RELEASE],

@@ -112,7 +112,7 @@ def _require_same_prompt(journal: Journal, briefing: Briefing | None) -> None:
 
 
 def _release_of(journal: Journal) -> dict[str, str]:
-    return dict(RunFolder(journal.path.parent.parent).manifest()["written_by"][0])
+    return RunFolder(journal.folder).release()
 
 
 def _tools_of(briefing: Briefing) -> list[DeclaredTool]:

@@ -11,7 +11,7 @@ from lib.core.code_digest import object_digest
 from lib.core.errors import TaskChanged, UsageError, choose
 from lib.core.policy import Policy, PolicySpec
 from lib.core.suite import Suite, Task
-from lib.core.version import release_name
+from lib.core.version import advice_if_other, release_name
 from lib.episode.ablations import recorded_ablations
 from lib.episode.gate import read_gate
 from lib.episode.identity import task_id
@@ -104,15 +104,16 @@ def recorded_policy(journal: Journal, setup: Setup, given: Policy | str | None) 
         shipped = setup.suite.policies
         made = (make() for name, make in shipped.items() if not given or given.strip().casefold() == name)
         given = next((each for each in made if each.spec.name == spec.name), None)
+    advice = advice_if_other(RunFolder(journal.folder).release())
     if isinstance(given, type) or not isinstance(given, Policy):
         raise UsageError(
             f"This run needs its policy, {spec.name!r}: pass that as `policy`. "
-            "For one on a server, pass lib.get_policy(...) with the run's keywords."
+            f"For one on a server, pass lib.get_policy(...) with the run's keywords.{advice}"
         )
     if (given.spec.name, given.spec.version) != (spec.name, spec.version):
         raise UsageError(
             f"This run's policy is {spec.name!r}, version {spec.version}, not {given.spec.name!r}, version "
-            f"{given.spec.version}: pass the right one as `policy`."
+            f"{given.spec.version}: pass the right one as `policy`.{advice}"
         )
     if (digest := journal.plan().identity.get("policy_digest")) and digest != object_digest(given):
         raise UsageError(f"The code or the weights of the policy {spec.name!r} have changed since this run.")

@@ -17,7 +17,7 @@ from lib.core.code_digest import is_shipped, object_digest, source_digest
 from lib.core.errors import UsageError, choose
 from lib.core.policy import Policy
 from lib.core.suite import Suite, Task
-from lib.core.version import current_release, release_name
+from lib.core.version import advice_if_other, current_release, release_name
 from lib.episode import operators
 from lib.episode.ablations import read_ablations
 from lib.episode.gate import Gate, read_gate
@@ -378,6 +378,7 @@ def _refuse_changes(folder: Path, freeze_record: dict[str, Any], now: dict[str, 
         raise UsageError(
             f"Changed since {folder} was frozen: {', '.join(changed)}. Give the prompt, interface, policy "
             "and conditions that it was frozen with and restore any edit, or freeze again into a new folder."
+            + advice_if_other(release)
         )
 
 

@@ -19,7 +19,10 @@ from lib.study.design import Design
 from lib.study.policy_settings import checked_policy, warn_of_unknown_objects
 from lib.study.renderer import renderer_name, require_same_frames, start_frames
 
-_SHAPE_THE_PROMPT = {"suite", "interface", "moves", "robot", "robot_version", *ABLATION_SETTINGS}
+_SHAPE_THE_PROMPT = {
+    *("suite", "interface", "moves", "robot", "robot_version", "perturbation"),
+    *ABLATION_SETTINGS,
+}
 
 
 def check_setup(design: Design) -> None:

@@ -1,38 +1,24 @@
-"""What released versions stored still opens whole. record.py says how the folders were made."""
+"""Runs and guidance of version 0.1.0 continue, or name the release that can continue them."""
 
-import hashlib
 import json
 import shutil
-import tarfile
 from dataclasses import replace
-from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import lib
 from lib.episode.identity import task_id
 from lib.record import migration
-from lib.record.events import ImageEvent
-from lib.record.folder import journals_in
 from lib.study.design import Design, read_design
-from tests.released.record import SUITES
+from tests.released.record_format_1 import SUITES
+from tests.released.samples import PAIR, USE_RELEASE, files_in
 
-FOLDERS = (*SUITES, "paid", "unfinished", "branched", "development", "evaluation")
-USE_THE_RELEASE = r"release has changed the prompt.*use version 0\.1\.0 \(commit 3bfa93d\)"
-PAIR = {"tasks": "yogurt_into_bowl", "progress": False}
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("format-1"), filter="data")
-    return folder
+USE_THE_RELEASE = f"release has changed the prompt.*{USE_RELEASE[1]}"
 
 
 @pytest.fixture
-def copy(released, tmp_path):
-    return lambda name: shutil.copytree(released / name, tmp_path / name)
+def released(written_in):
+    return written_in[1]
 
 
 @pytest.fixture
@@ -46,60 +32,14 @@ def match_prompt(monkeypatch):
     return match
 
 
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.json*")}
-
-
 def has_changed(suite, task):
     return (lib.get_suite(suite).version, lib.get_suite(suite).tasks[task].version) != (1, 1)
 
 
-@pytest.mark.parametrize("name", FOLDERS)
-def test_rows_and_images_open_and_episodes_verify_or_name_their_release(released, name):
-    stored, checked = lib.load(released / name / "episodes.csv"), lib.verify(released / name)
-    for column in stored:
-        values = [
-            [None if pd.isna(each) or each == "" else each for each in t[column]] for t in (stored, checked)
-        ]
-        assert values[1] == pytest.approx(values[0]), column
-    for row in checked.itertuples():
-        if has_changed(row.suite, row.task):
-            assert "use version 0.1.0 (commit 3bfa93d)" in row.mismatch
-        else:
-            assert (row.verified, row.mismatch) == (True, "")
-    for journal in journals_in(released / name):
-        assert all(
-            journal.images.get(each.file).startswith(b"\xff\xd8") for each in journal.events_of(ImageEvent)
-        )
-
-
-def test_requests_rebuild_and_the_audit_names_their_release_and_no_leak(released):
-    for condition in ("direct", "hybrid"):
-        lines = (
-            (released / "paid" / "episodes" / f"yogurt_into_bowl-0-{condition}.jsonl")
-            .read_text()
-            .splitlines()
-        )
-        sent = [event["sha256"] for event in map(json.loads, lines) if event["event"] == "request"]
-        bodies = lib.requests(released / "paid", "yogurt_into_bowl", 0, condition)
-        assert [
-            hashlib.sha256(json.dumps(each, separators=(",", ":")).encode()).hexdigest() for each in bodies
-        ] == sent
-        assert sent
+def test_the_audit_names_their_release_and_no_leak(released):
     audited = lib.audit(released / "paid").query("condition != 'policy'")
     assert audited["clean"].isna().tolist() == [True, True]
     assert audited["finding"].str.contains(USE_THE_RELEASE).all()
-
-
-def test_the_report_and_the_viewer_open_and_change_nothing(released, tmp_path):
-    before = {path: path.read_bytes() for path in released.rglob("*") if path.is_file()}
-    lib.write_report([released / name for name in ("single_arm", "paid", "routes", "evaluation")], tmp_path)
-    assert "0.1.0" in next(tmp_path.rglob("*.html")).read_text()
-    for name in ("paid", "branched"):
-        viewer = lib.view(released / name)
-        assert viewer.left.entries
-        assert not viewer.problem.value
-    assert {path: path.read_bytes() for path in released.rglob("*") if path.is_file()} == before
 
 
 def test_an_unfinished_paid_run_names_its_release_and_buys_nothing(copy):
@@ -145,13 +85,13 @@ def test_under_the_same_prompt_a_default_folder_is_found_again(released, tmp_pat
 
 
 def test_more_seeds_of_the_policy_join_an_unchanged_task_and_a_changed_one_is_refused(copy):
-    out = copy("single_arm")
-    table = lib.run(**PAIR, conditions="policy", seeds="0,1", out=out).query("condition == 'policy'")
-    assert lib.metrics.success(table)["episodes"].tolist() == [2]
-    with pytest.raises(lib.UsageError, match="task reorient_red_mug have changed"):
-        lib.run(tasks="reorient_red_mug", conditions="policy", out=out)
+    study = {"suite": "metaworld", "tasks": lib.tasks("metaworld")[0], "max_decisions": 8, "progress": False}
+    table = lib.run(**study, conditions="policy", seeds="0,1", out=(out := copy("metaworld")))
+    assert lib.metrics.success(table.query("condition == 'policy'"))["episodes"].tolist() == [2]
     with pytest.raises(lib.UsageError, match=USE_THE_RELEASE):
-        lib.run(**PAIR, seeds="0,1", out=out)
+        lib.run(**study, seeds="0,1", out=out)
+    with pytest.raises(lib.UsageError, match=f"task reorient_red_mug have changed.*{USE_RELEASE[1]}"):
+        lib.run(tasks="reorient_red_mug", conditions="policy", out=copy("single_arm"))
 
 
 def test_a_task_that_did_not_ship_continues_only_if_its_episodes_replay(copy, monkeypatch, match_prompt):

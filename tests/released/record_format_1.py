@@ -1,4 +1,4 @@
-"""Write sample folders with a released version, for test_released.py to open with every later one.
+"""Write sample folders with a released version, for this folder's tests to open with every later one.
 
 This wrote format-1.tar.xz when run in an empty folder with commit 3bfa93d on PYTHONPATH. It uses that
 release's modules, so it does not run on later ones.
