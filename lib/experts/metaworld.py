@@ -19,6 +19,7 @@ _DECIMALS = 4  # whole millimetres would lose the scripts' slow final approach
 # Chosen on seeds 100-101.
 _REVIEWED_STEPS = 5
 _MAX_MISS_M = 0.003  # a proposal may end this far from the script, plus a quarter of the script's own move
+_MAX_EXTRA_GRIP, _WIDE_OPEN, _CLOSING_A_STEP = 0.1, 0.9, 0.005  # of the gripper's range
 
 _DISTURBANCE_STEPS = 4
 
@@ -79,10 +80,21 @@ class MetaWorldExpert(Expert[MetaWorld, Plan]):
         fault = ""
         if any((row[8] < 0.5) != (gripper < 0.5) for row in reviewed):
             fault = f"The proposal {'opens' if gripper < 0.5 else 'closes'} the fingers."
+        elif self._is_about_to_grip(gripper) and min(row[8] for row in reviewed) < gripper - _MAX_EXTRA_GRIP:
+            fault = "The proposal closes the fingers too fast, before they are around the object."
         elif math.dist(reviewed[-1][1:4], wanted_m) > allowed_m:
             fault = "The proposal leaves the expert's course."
         steps = 0 if fault else min(_REVIEWED_STEPS, int(rows[-1][0]))
         return Verdict(plan, steps, fault, "do what the expert would", failure=None)
+
+    def _is_about_to_grip(self, gripper: float) -> bool:
+        """Whether the script is closing the fingers, and they have not yet met anything.
+
+        Some scripts close slowly while the hand still descends, and never open again after a miss.
+        """
+        hand, observation = self.truth.hand, self.truth.observation
+        opening, before = hand.opening(observation), hand.opening(observation[18:])
+        return gripper < 0.5 and (opening > _WIDE_OPEN or before - opening > _CLOSING_A_STEP)
 
     def lesson(self) -> Lesson:
         return Lesson(self.truth.hand.to_target(expert_action(self.truth, self.truth.observation))[None])

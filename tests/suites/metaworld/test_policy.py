@@ -67,3 +67,8 @@ def test_a_new_clone_drives_positions_also_after_saving(tmp_path):
     assert policy.spec.action_space == "position"
     chunk = policy.propose(world.sense(policy.spec.inputs, None), world.instruction)
     assert chunk[0, :3] == pytest.approx(shown.actions[0, :3], abs=0.015)
+
+
+def test_the_reference_does_not_let_the_policy_snap_the_fingers_shut_above_the_object(tmp_path):
+    table = lib.run(**STUDY, tasks="assembly,basketball", conditions="hybrid", out=tmp_path)
+    assert table.success.tolist() == [True, True]
