@@ -74,6 +74,11 @@ def test_it_cannot_finish_if_it_learns_nothing(name):
     assert not bench.solve(until=lambda: bench.episode.progress.step > enough, truth=nothing_found)
 
 
+@pytest.mark.parametrize("seed", [9, 13])
+def test_it_parks_a_bar_where_fetching_it_will_not_knock_the_other(seed):
+    assert Bench("clear_and_put_back", seed, "single").solve() == "success"
+
+
 def test_it_stands_a_fallen_peg_up_and_inserts_it():
     bench = Bench("insert_the_peg")
     bench.stage("peg", (*bench.items["peg"].position_m[:2], 0.013), (0, 1.571, 0))

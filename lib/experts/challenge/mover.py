@@ -24,6 +24,7 @@ from lib.suites.single_arm.scene import OBJECT_REGION
 
 _PARKING_SPOTS_M = Region((0.32, 0.66), (-0.42, 0.42)).grid(0.03)
 _PARKING_GAP_M, _PARKING_REACH_M = 0.05, 0.7
+_TALL_M, _KNUCKLE_ROOM_M = 0.06, 0.03  # the knuckles are wider than the fingertips, and hit what is this tall
 _ALIGNED_M = 0.001  # commands are rounded to this
 _DRIFT_M = 0.003  # what is allowed once the way down has begun
 
@@ -56,14 +57,16 @@ class Mover(TabletopPlanner):
 
     def put_aside(self, item: Item) -> Segment:
         """Put the held object on the free part of the table that is nearest to where it started."""
-        taken = [_footprint(other) for other in self.items.besides(item)]
+        taken = [
+            (_footprint(each), _KNUCKLE_ROOM_M * (each.top_m > _TALL_M)) for each in self.items.besides(item)
+        ]
         spots_m = _PARKING_SPOTS_M[np.hypot(*_PARKING_SPOTS_M.T) < _PARKING_REACH_M]
         start_m, own = self.items.starts_m[item.name][:2], _footprint(item)
         spots_m = np.vstack([start_m, spots_m[np.argsort(np.hypot(*(spots_m - start_m).T))]])
 
         def gap_m(spot_m: np.ndarray) -> float:
             there = replace(own, x_m=spot_m[0], y_m=spot_m[1])
-            return min(there.gap_m(other) for other in taken)
+            return min(there.gap_m(other) - room_m for other, room_m in taken)
 
         free_m = next((spot_m for spot_m in spots_m if gap_m(spot_m) >= _PARKING_GAP_M), None)
         spot_m = max(spots_m, key=gap_m) if free_m is None else free_m

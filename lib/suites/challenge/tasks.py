@@ -246,6 +246,7 @@ def restack_on_three_pads(rng: Generator) -> Scene:
         "stand only on the orange, teal and black pads, or on each other.",
         objects=objects,
         goals=_tower("orange pad", wanted),
+        tools=tuple(now),
         forbidden=Forbidden("a cube touches the table", tuple(subgoals.touching(c, "table") for c in now)),
     )
 
