@@ -11,7 +11,7 @@ from bench.reading import Reading
 from lib.core.sequence import MOVES
 
 SUITE = "challenge"
-SEEDS = {"reference": "0-19", "idle": "0", "random": "0-1"}
+SEEDS = {"reference": "20-29", "idle": "0", "random": "0-1"}
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:

@@ -151,6 +151,23 @@ def test_an_amendment_stops_the_sequence_replaces_the_goals_and_is_undone_by_a_r
     assert tuple(bench.world.judge.goals) == bench.scene.goals
 
 
+@pytest.mark.parametrize("speed", [0.35, 0.1])
+def test_a_held_object_slips_as_the_prompt_says(speed):
+    bench = Bench("amended_tower")
+    assert "up to 1% of the distance at 0.35 m/s" in bench.episode.briefing.rules
+    bench.solve(until=lambda: bench.world.truth().hand.held)
+    cube, arm = bench.world.truth().hand.held, bench.world.arm
+
+    def offset_at(position_m):
+        bench.act({"do": "move", "position": position_m, "speed": speed}, {"do": "wait", "seconds": 0.3})
+        return cube.position_m - arm.pose.position_m
+
+    places_m = ([0.5, 0.25, 0.15], [0.5, -0.25, 0.15], [0.5, -0.25, 0.4], [0.35, 0, 0.3], [0.65, 0, 0.3])
+    slips_m = np.linalg.norm(np.diff([offset_at(each) for each in places_m], axis=0), axis=1)
+    shares = slips_m / np.linalg.norm(np.diff(places_m, axis=0), axis=1)
+    assert 0.005 < shares.max() * 0.35 / speed < 0.01
+
+
 def test_direct_is_the_default_and_hybrid_asks_for_a_policy(tmp_path):
     study = {"suite": "challenge", "tasks": "insert_the_peg", "seeds": [0], "progress": False}
     assert list(lib.run(**study, max_decisions=1, out=tmp_path / "direct")["condition"]) == ["direct"]
