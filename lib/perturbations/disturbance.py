@@ -23,8 +23,9 @@ SLIP_M = (0.008, 0.03, 0.08)  # how far it slides through the fingers, unless it
 SLIP_FROM_HEIGHT_M = (0.04, 0.04, 0.09)  # how high it has been lifted by then
 PUSH_SHARE = (0.3, 0.6, 1.0)  # of the world's `strongest_push_n`
 
-_EARLIEST_S = 0.5
+_EARLIEST_S = 0.25
 _NOT_YET = -1.0
+_FALL_S, _HIGHEST_FALL_M, _LANDING_MARGIN_M = 0.25, 0.3, 0.08  # for judging where a slipping target lands
 
 
 class Disturbance(ABC):
@@ -98,7 +99,7 @@ class Push(Disturbance):
 
     def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
         super().__init__(world, level, rng)
-        self._due_s = rng.uniform(_EARLIEST_S, 3 * _EARLIEST_S)
+        self._due_s = rng.uniform(*world.push_between_s)
 
     def begin(self) -> int | None:
         return self.world.pushed_body() if self.data.time >= self._due_s else None
@@ -215,7 +216,7 @@ class Slip(Disturbance):
 
     @property
     def is_possible(self) -> bool:
-        return bool(self._targets) and self.world.lifts_targets
+        return bool(self._targets) and self.world.grips_may_slip
 
     def begin(self) -> int | None:
         lifts_m = self.data.xipos[self._targets, 2] - self._starts_m
@@ -224,7 +225,8 @@ class Slip(Disturbance):
             if len(holders := self.touching(body)) and self.is_robot[holders].all():
                 clear_since_s = self.memory[3] = self.memory[3] or self.data.time
                 is_late = self.data.time - clear_since_s > self._LATEST_S
-                if lifts_m[index] >= SLIP_FROM_HEIGHT_M[self.level - 1] or is_late:
+                is_high = lifts_m[index] >= SLIP_FROM_HEIGHT_M[self.level - 1]
+                if (is_high or is_late) and self._would_land_safely(body):
                     self.memory[4] = holders[0]
                     self.memory[6:9] = self._offset_m(body)
                     return body
@@ -242,6 +244,16 @@ class Slip(Disturbance):
             model.geom_friction[geoms] *= self._SLIPPERY
             model.geom_priority[geoms] = self._priority.max() + 1
         self.world.physics.refresh()
+
+    def _would_land_safely(self, body: int) -> bool:
+        """Whether a body that fell now would land near by. One that fell to the floor would end the episode."""
+        travel_m = _FALL_S * self.data.qvel[self.model.body_dofadr[body] :][:3] * (1 - UP)
+        around_m = [_LANDING_MARGIN_M * from_yaw(turn * math.pi / 2)[0] for turn in range(4)]
+        return all(
+            distance_to_hit_m(self.world, self.data.xipos[body] + travel_m + each, -UP, body)
+            < _HIGHEST_FALL_M
+            for each in around_m
+        )
 
     def _offset_m(self, body: int) -> np.ndarray:
         return np.asarray(self.data.xipos[body] - self.data.xipos[int(self.memory[4])])

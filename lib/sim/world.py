@@ -40,7 +40,8 @@ class SimWorld(World):
     moving_cameras: ClassVar[tuple[str, ...]] = ()
     camera_prefix: ClassVar[str] = ""  # what the model puts before each camera's name
     image_size_px: ClassVar[tuple[int, int]]
-    lifts_targets: ClassVar[bool] = True  # false if tasks may only push them, so that no grip could slip
+    grips_may_slip: ClassVar[bool] = True  # whether a disturbance may be a slip
+    push_between_s: ClassVar[tuple[float, float]] = (1.0, 3.0)  # when a disturbance may push
     strongest_push_n: ClassVar[float] = 60.0  # on `pushed_body`, at the last level of a disturbance
 
     physics: Physics

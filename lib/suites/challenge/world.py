@@ -31,6 +31,7 @@ class ChallengeWorld(single_arm.SingleArmWorld):
     """One episode's simulation of the `challenge` suite."""
 
     judge: ChallengeJudge
+    grips_may_slip = False  # some tasks lift nothing, and in others a fall would break a rule
 
     def __init__(self, task: ChallengeTask, seed: int, extras: Sequence[Extra] = ()) -> None:
         self.scene = scene = task.declaration(seed)

@@ -63,7 +63,8 @@ def stop_thermos(env: Any) -> None:
 class MetaWorld(MujocoWorld, PolicyWorld):
     views: ClassVar[Mapping[str, View]] = VIEWS
     moving_cameras = ("wrist",)
-    lifts_targets, strongest_push_n = False, 300.0  # a stiff spring holds the hand to its command
+    grips_may_slip = False  # many tasks lift nothing
+    push_between_s, strongest_push_n = (0.25, 0.45), 300.0  # episodes are short, and the hand is held stiffly
     task: MetaWorldTask
 
     def __init__(self, task: MetaWorldTask, seed: int) -> None:
