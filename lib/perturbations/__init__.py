@@ -55,6 +55,8 @@ def perturbed(suite: Suite, perturbation: str | None, version: str | None = None
         perturbation: An axis and a level, such as "camera:2". With "none", the suite is returned as it is.
         version: For a replay, the `perturbation_version` that was recorded.
     """
+    if not isinstance(suite, Suite):
+        raise UsageError(f"perturbed takes a suite, as lib.get_suite returns it; got {suite!r}.")
     if typed.is_blank(perturbation):
         return suite
     if suite.perturbation != NO_PERTURBATION:

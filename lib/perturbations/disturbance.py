@@ -47,8 +47,12 @@ class Disturbance(ABC):
         return int(self.memory[2])
 
     @property
+    def has_ended(self) -> bool:
+        return bool(self.memory[1] != _NOT_YET)
+
+    @property
     def is_acting(self) -> bool:
-        return bool(self.memory[0] != _NOT_YET and self.memory[1] == _NOT_YET)
+        return bool(self.memory[0] != _NOT_YET) and not self.has_ended
 
     @property
     def is_possible(self) -> bool:
@@ -81,7 +85,7 @@ class Disturbance(ABC):
 
     def acted_on(self, within_s: float) -> str:
         """Return the name of what was disturbed in the last `within_s` seconds, or ""."""
-        if not self.is_acting and (self.memory[1] == _NOT_YET or self.data.time - self.memory[1] > within_s):
+        if not self.is_acting and (not self.has_ended or self.data.time - self.memory[1] > within_s):
             return ""
         return "robot" if self.is_robot[self.body] else str(self.model.body(self.body).name)
 
@@ -246,7 +250,7 @@ class Slip(Disturbance):
         self.world.physics.refresh()
 
     def _would_land_safely(self, body: int) -> bool:
-        """Whether a body that fell now would land near by. One that fell to the floor would end the episode."""
+        """Whether a body that fell now would land near by, and not on the floor, which ends an episode."""
         travel_m = _FALL_S * self.data.qvel[self.model.body_dofadr[body] :][:3] * (1 - UP)
         around_m = [_LANDING_MARGIN_M * from_yaw(turn * math.pi / 2)[0] for turn in range(4)]
         return all(

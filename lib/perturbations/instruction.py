@@ -14,6 +14,7 @@ from lib.core.perturbation import Axis
 from lib.core.world import World
 
 # The verbs that can begin a request, each with others of the same meaning. The longest that fits is taken.
+# None may change how the thing is to be done, as "shove" would for "push".
 _VERBS: dict[str, tuple[str, ...]] = {
     "arrange": ("lay out", "position"),
     "bend down": ("stoop", "lean down"),
@@ -21,7 +22,7 @@ _VERBS: dict[str, tuple[str, ...]] = {
     "build": ("construct", "assemble"),
     "carry": ("take", "bring"),
     "close": ("shut",),
-    "drag": ("pull", "draw"),
+    "drag": ("pull",),
     "exit": ("leave",),
     "fetch": ("get", "retrieve"),
     "find": ("locate", "seek out"),
@@ -33,7 +34,7 @@ _VERBS: dict[str, tuple[str, ...]] = {
     "hang": ("suspend",),
     "head": ("go", "proceed"),
     "keep your balance": ("stay balanced",),
-    "lift": ("raise", "hoist"),
+    "lift": ("raise",),
     "move": ("bring", "shift"),
     "pack all": ("fit all",),
     "pass over": ("go over",),
@@ -43,17 +44,14 @@ _VERBS: dict[str, tuple[str, ...]] = {
     "pick": ("take",),
     "place": ("put", "set"),
     "press": ("push",),
-    "pull": ("draw", "tug"),
-    "push": ("shove",),
     "put": ("place", "set"),
     "shift": ("move",),
     "sit": ("take a seat", "sit down"),
-    "slide": ("push", "move"),
     "sort": ("separate", "divide up"),
     "stack": ("pile up",),
     "stand still": ("remain standing where you are",),
     "stand it": ("set it upright",),
-    "sweep": ("brush", "slide"),
+    "sweep": ("slide",),
     "tidy": ("straighten up", "clear up"),
     "turn on": ("switch on",),
     "turn off": ("switch off",),
@@ -65,9 +63,9 @@ _VERBS: dict[str, tuple[str, ...]] = {
     "watch": ("observe",),
 }
 _OTHER_VERBS = (
-    *("catch", "clear", "drive", "enter", "finish", "fold", "follow", "hold", "hook", "insert", "keep"),
-    *("lay", "leave", "lock", "make", "nest", "open", "pack", "run", "stand", "step", "stir"),
-    *("stop", "take", "turn", "unlatch", "unlock", "use", "visit", "walk", "wipe"),
+    *("balance", "catch", "clear", "drive", "enter", "finish", "fold", "follow", "hold", "hook", "insert"),
+    *("keep", "lay", "leave", "lock", "make", "nest", "open", "pack", "pull", "push", "run", "slide"),
+    *("stand", "step", "stir", "stop", "take", "turn", "unlatch", "unlock", "use", "visit", "walk", "wipe"),
 )
 _VERB = "|".join(sorted([*_VERBS, *_OTHER_VERBS], key=len, reverse=True))
 _CLAUSE_START = re.compile(rf"(^|[.,:;] |\band |\bthen )({_VERB})\b(?! (?:of|is|are)\b)", re.IGNORECASE)
@@ -81,13 +79,14 @@ _PHRASES = {
     "all three": "the three",
 }
 
+# These say nothing of an object, a size, a colour or a place.
 _OPENINGS = (
     "Thanks for helping out today. There was some back and forth about which job should come next, and it "
     "took longer than anyone expected, but we have finally settled on one.",
     "Hello again, and sorry to have kept you waiting. It has been a busy week here, with more meetings than "
     "anybody would like, so let me get to the point at last.",
     "Before I forget, since I have a habit of forgetting things once the afternoon gets going, there is a "
-    "small favour that I have been meaning to ask of you.",
+    "favour that I have been meaning to ask of you.",
 )
 _CLOSINGS = (
     "That is the whole request; any other jobs can wait for another day.",
@@ -115,7 +114,8 @@ _FIRST_FRAMES = (
     "I keep thinking how nice it would be if you could {}",
     "I wonder whether you would have a moment to {}",
 )
-_LATER_FRAMES = ("the next thing I would like is for you to {}", "my next hope is that you {}")
+_LATER_FRAMES = ("I would also like you to {}", "I also hope that you will {}")
+_THEN_FRAME = "after that, I would like you to {}"
 # Each fits one kind of object in the shipped scenes, and nothing else there.
 _DESCRIPTIONS = {
     "alarm clock": "thing that rings to wake a sleeper",
@@ -165,9 +165,10 @@ def _indirect(text: str, rng: np.random.Generator) -> str:
             clause, lead = _lowered(request["clause"]), request["lead"] or ""
             if lead.lower().startswith("with "):  # it says how, so it must stay beside the verb's clause
                 clause, lead = f"{clause}, {_lowered(lead).rstrip(', ')}", ""
-            frame = _pick(_LATER_FRAMES if requests else _FIRST_FRAMES, rng)
+            frames = _LATER_FRAMES if requests else _FIRST_FRAMES
+            frame = _THEN_FRAME if request["then"] else _pick(frames, rng)
             wish = (len(sentences) == 1 and _as_wish(clause)) or frame.format(_paraphrase(clause, rng))
-            sentences[index] = _capitalised(f"{'after that, ' * bool(request['then'])}{lead}{wish}.")
+            sentences[index] = _capitalised(f"{lead}{wish}.")
             requests += 1
     if not requests:
         return f'I would be glad if this note were acted on: "{text}"'

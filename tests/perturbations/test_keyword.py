@@ -82,6 +82,11 @@ def test_your_own_axis_runs_on_workers_and_replays_only_as_it_was(tmp_path):
         lib.verify(tmp_path)
 
 
+def test_a_suites_name_is_not_taken_for_the_suite():
+    with pytest.raises(lib.UsageError, match=r"lib\.get_suite"):
+        lib.perturbed("single_arm", "camera:1")
+
+
 def test_a_suite_can_build_its_own_variants():
     def next_seed(make_world, task, seed, level, rng):
         return make_world(task, seed + 1)
