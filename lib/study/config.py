@@ -168,7 +168,7 @@ class StudyKeywords(TypedDict, total=False):
         Keyword(
             "none",
             "A change to each case, as an axis and a level from 1 to 3, such as camera:2. "
-            f"The axes are {', '.join(AXES)}.",
+            f"The axes are {', '.join(AXES)}, and any from lib.add_axis.",
         ),
     ]
     tasks: Annotated[
@@ -255,17 +255,23 @@ class AblationKeywords(TypedDict, total=False):
         int | None,
         Keyword(
             None,
-            "The long edge of those images; by default the suite's.",
+            f"The images' long edge, from {LEAST_IMAGE_PX} to {MOST_IMAGE_PX}; by default the suite's.",
             _whole(LEAST_IMAGE_PX, MOST_IMAGE_PX),
         ),
     ]
-    reveal: Annotated[str | Iterable[str] | None, Keyword(None, f"Any of {', '.join(REVEALABLE)}.")]
-    withhold: Annotated[str | Iterable[str] | None, Keyword(None, f"Any of {', '.join(WITHHOLDABLE)}.")]
+    reveal: Annotated[
+        str | Iterable[str] | None, Keyword(None, f"What it gets besides: any of {', '.join(REVEALABLE)}.")
+    ]
+    withhold: Annotated[
+        str | Iterable[str] | None, Keyword(None, f"What it does not get: any of {', '.join(WITHHOLDABLE)}.")
+    ]
     aids: Annotated[
         str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None,
         Keyword(
             None,
-            f"Any of {', '.join(AIDS)} and functions of your own, or 'none'; by default those three.",
+            f"Its tools that move nothing: any of {', '.join(AIDS)} and functions of your own, or 'none'. "
+            "By default those three, without look if no camera is sent, and without note if history is "
+            "withheld.",
             takes_none=True,
         ),
     ]
@@ -362,6 +368,8 @@ def manual_page() -> str:
         'Names match whatever their case. A list may be typed as `a,b` or `"[a, b]"`.',
         "An unknown name or a misspelt papermill parameter is refused, with the nearest, before anything "
         "runs.",
+        "[Perturbations](perturbations.md) and [ablations](ablations.md) have pages of their own, and "
+        "[a sweep](sweeps.md) varies any keyword.",
         "This page is made from `lib.RunConfig`.",
     ]
     for group in (
