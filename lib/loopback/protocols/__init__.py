@@ -2,7 +2,7 @@
 
 from lib.loopback.protocols.anthropic.protocol import Anthropic
 from lib.loopback.protocols.base import Protocol
-from lib.loopback.protocols.chat import Chat
+from lib.loopback.protocols.chat.protocol import Chat
 from lib.loopback.protocols.gemini.protocol import Gemini
 from lib.loopback.protocols.responses.protocol import Responses
 
