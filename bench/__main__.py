@@ -35,6 +35,7 @@ BENCHMARKS = {
     "footage": "bench.footage",
     "metaworld": "bench.metaworld",
     "widgets": "bench.widgets",
+    "driving": "bench.driving",
     "report": "bench.report",
     "intervals": "bench.intervals",
     "interfaces": "bench.interfaces",

@@ -15,7 +15,7 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import Locator, Page, sync_playwright
 
-LAPTOP_PX = {"width": 1280, "height": 800}
+LAPTOP_PX = {"width": 1366, "height": 650}
 PATIENCE_S = 120
 CHROMIUM_FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
@@ -53,6 +53,43 @@ class Lab:
         self._in_lab(
             f"app.shell.currentWidget.content.activeCellIndex = {index};"
             "await app.commands.execute('notebook:run-cell')"
+        )
+
+    def show(self, code: str) -> None:
+        """Run code in place of the first cell's, and scroll the widget that it gives to the top."""
+        self._in_lab(
+            f"app.shell.currentWidget.content.widgets[0].model.sharedModel.setSource({json.dumps(code)})"
+        )
+        self.run_cell(0)
+        error = self.page.locator('[data-mime-type="application/vnd.jupyter.stderr"] :text("Traceback")')
+        self.shown(".ae-tile img").or_(error).or_(self.shown(".ae-problem")).first.wait_for()
+        self.settle()
+        self.page.locator(".ae-root").evaluate("node => node.scrollIntoView()")
+
+    def settle(self) -> None:
+        """Returns once the kernel has handled all that was sent to it, and its answers are on the page."""
+        for _ in range(2):  # a widget holds a change back until its last one is answered
+            self._in_lab(
+                "await session.session.kernel.requestExecute({code: '', silent: true}).done;"
+                "await new Promise(requestAnimationFrame)"
+            )
+
+    def click_pixel(self, camera: str, u: float, v: float) -> None:
+        image = self.shown(f'[data-camera="{camera}"] img')
+        scale = image.evaluate("node => node.getBoundingClientRect().width / node.naturalWidth")
+        image.click(position={"x": u * scale, "y": v * scale})
+
+    def off_screen(self, selector: str) -> list[str]:
+        """The text of the shown parts that cannot be seen whole without scrolling, or are cut off."""
+        return self.shown(selector).evaluate_all(
+            """nodes => nodes.filter(node => {
+                const box = node.getBoundingClientRect();
+                const view = node.closest('.jp-WindowedPanel-outer').getBoundingClientRect();
+                const root = node.closest('.ae-root').getBoundingClientRect();
+                const isCut = node.matches('.ae-text, button') && node.scrollWidth > node.clientWidth + 1;
+                const isOut = box.top < view.top - 1 || box.bottom > view.bottom + 1;
+                return isCut || isOut || box.right > root.right;
+            }).map(node => node.textContent.slice(0, 40) || node.className)"""
         )
 
     def restart_kernel(self) -> None:

@@ -1,12 +1,24 @@
 """Scripted experts: operators and teachers that read the simulator's hidden state. See docs/experts.md."""
 
 import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
 
 from lib.core.errors import UsageError, choose
 from lib.core.suite import Script, Suite
 from lib.experts.expert import Expert, Lesson, Teacher, Verdict
 
-__all__ = ["Expert", "Lesson", "Teacher", "Verdict", "reference_for", "scripts_for", "teacher_for"]
+__all__ = [
+    "Expert",
+    "Lesson",
+    "Teacher",
+    "Verdict",
+    "reference_for",
+    "scripts_for",
+    "steering_for",
+    "teacher_for",
+]
 
 # Each suite's module here. It defines `reference`, and `OTHER_SCRIPTS` if the suite has more scripts.
 _MODULES = {
@@ -35,11 +47,7 @@ def scripts_for(suite: Suite) -> dict[str, Script]:
     A renamed copy of a shipped suite keeps that suite's scripts. A suite's own declarations take precedence.
     """
     scripts: dict[str, Script] = {}
-    make_world = (suite.original or suite).make_world
-    world_package = getattr(make_world, "func", make_world).__module__.removeprefix("lib.suites.")
-    name = _MODULES.get(suite.name, world_package.partition(".")[0])
-    if name in _MODULES.values():
-        module = importlib.import_module(f"lib.experts.{name}")
+    if module := _module_for(suite):
         scripts = {"reference": module.reference, **getattr(module, "OTHER_SCRIPTS", {})}
     if suite.reference:
         scripts["reference"] = suite.reference
@@ -60,3 +68,18 @@ def teacher_for(suite: str) -> Teacher:
     name = _MODULES[choose("suite with a teacher", suite, _WITH_TEACHER)]
     teach: Teacher = importlib.import_module(f"lib.experts.{name}").teach
     return teach
+
+
+def steering_for(suite: Suite, name: str) -> Callable[..., Any] | None:
+    """A suite's function that helps a person steer, "walking_rows" or "commands_towards", if it has one.
+
+    Unlike a script, it is given only the packet.
+    """
+    return getattr(_module_for(suite), name, None)
+
+
+def _module_for(suite: Suite) -> ModuleType | None:
+    make_world = (suite.original or suite).make_world
+    world_package = getattr(make_world, "func", make_world).__module__.removeprefix("lib.suites.")
+    name = _MODULES.get(suite.name, world_package.partition(".")[0])
+    return importlib.import_module(f"lib.experts.{name}") if name in _MODULES.values() else None

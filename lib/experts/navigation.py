@@ -1,7 +1,9 @@
 """The scripted expert for `routes` and `object_search`. It knows the map and the goal."""
 
+import math
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby, takewhile
+from itertools import batched, groupby, takewhile
 from typing import Any
 
 from lib.core.interface import Call
@@ -15,10 +17,14 @@ from lib.suites.navigation.primitives import (
     GO,
     HEADINGS,
     LEFT,
+    MAX_LEG_M,
     MAX_MOVES,
     RIGHT,
     STEP_M,
+    TURN_RAD,
+    WAYPOINT,
     Pose,
+    moves_of,
 )
 
 _BLIND_PLANS = 3
@@ -37,6 +43,18 @@ def reference(truth: Truth, packet: Packet) -> Call:
     if moves := _plan(last, truth.pose, packet):
         return _act(truth, packet, moves, "head for the goal")
     return Call("finish", {"reason": "at the goal"})
+
+
+def commands_towards(packet: Packet, point_m: Sequence[float]) -> list[dict[str, Any]]:
+    """Return the primitives that drive a person's robot straight to a point, as the arguments of `act`s.
+
+    It reads only the packet. Raises Refusal if the point is too near or too far.
+    """
+    bearing = round(math.atan2(point_m[1], point_m[0]) / TURN_RAD)
+    moves = moves_of(WAYPOINT.name, {"waypoint": point_m, "turn": bearing}, MAX_LEG_M)
+    if takes_sequences(packet):
+        return [{"sequence": _sequence(moves, by_waypoints=False)}]
+    return [{"moves": list(each)} for each in batched(moves, MAX_MOVES)]
 
 
 def _plan(costs: CostField, pose: Pose, packet: Packet) -> list[str]:

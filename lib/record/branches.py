@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -118,3 +119,27 @@ def branch(parent: Journal, decision: int) -> Journal:
         return copy_until(
             parent, decision, next(each for each in identities if not folder.journal_of(each).path.exists())
         )
+
+
+def has_own_events(journal: Journal) -> bool:
+    """Return whether anyone has made a call or asked a model in a branch since it left its parent."""
+    first = first_own_decision(journal.plan())
+    return any(
+        isinstance(event, UndoEvent)
+        or (isinstance(event, CallEvent | RequestEvent) and event.decision >= first)
+        for event in journal.events()
+    )
+
+
+def discard(journal: Journal) -> Path:
+    """Move a person's branch out of its run, into the folder discarded/, and return its new path."""
+    plan = journal.plan()
+    if not (plan.parent and plan.identity["operator"] == HUMAN):
+        raise UsageError(f"{journal.name} is not a person's branch, so it cannot be discarded.")
+    if journal.events_of(RequestEvent):
+        raise UsageError(f"{journal.name} is the record of paid requests, so it stays in the run.")
+    parents = {each.name: each.plan().parent for each in RunFolder(journal.folder).journals()}
+    if children := [name for name, parent in parents.items() if parent and parent.episode == journal.name]:
+        raise UsageError(f"{children[0]} branches from {journal.name}, so discard that first.")
+    (kept := journal.folder / "discarded").mkdir(exist_ok=True)
+    return journal.path.rename(kept / f"{journal.name}-{plan.id[:8]}.jsonl")

@@ -115,6 +115,10 @@ class FrameCache:
 
         With `as_packet`, they are drawn as the operator's packet would show them.
         """
+        return self.replay(journal).images_after(events, as_packet)
+
+    def replay(self, journal: Journal) -> Replay:
+        """Return the episode's replay, in whatever state its last use left it."""
         if journal.path not in self._replays:
             self._replays[journal.path] = open_replay(journal)
-        return self._replays[journal.path].images_after(events, as_packet)
+        return self._replays[journal.path]

@@ -1,6 +1,6 @@
 """Show a recorded episode step by step: by simulating it again, or else from the scene that it stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from PIL import Image
@@ -38,13 +38,23 @@ class SimulatedReplay:
 
         With `as_packet`, they are drawn as the operator's packet would show them.
         """
+        episode = self._after(events)
+        return dict(episode.packet().images if as_packet else plain_images(episode.world, self.cameras))
+
+    def play_from(self, events: Sequence[Event], first: int, on_step: Callable[[str], None]) -> None:
+        """Like `play`, but from the journal's event at index `first`. `on_step` may raise to stop it."""
+        episode = self._after(events[:first])
+        episode.on_step = on_step
+        for _ in play(episode, events[first:]):
+            pass
+
+    def _after(self, events: Sequence[Event]) -> Episode:
         setup = self._episode.setup
         if self._has_moved and not (setup.suite.rewinds and any(map(as_checkpoint, events))):
             self._episode = Episode(setup)
-        self._has_moved = True
+        self._has_moved, self._episode.on_step = True, None
         catch_up(self._episode, events)
-        episode = self._episode
-        return dict(episode.packet().images if as_packet else plain_images(episode.world, self.cameras))
+        return self._episode
 
 
 class StoredReplay:
@@ -59,7 +69,14 @@ class StoredReplay:
         return self._scene.render(camera)
 
     def play(self, on_step: Callable[[str], None]) -> Iterator[None]:
-        for event in self._journal.events_of(WorldEvent):
+        return self._pose_each_step(self._journal.events(), on_step)
+
+    def play_from(self, events: Sequence[Event], first: int, on_step: Callable[[str], None]) -> None:
+        for _ in self._pose_each_step(events[first:], on_step):
+            pass
+
+    def _pose_each_step(self, events: Iterable[Event], on_step: Callable[[str], None]) -> Iterator[None]:
+        for event in (each for each in events if isinstance(each, WorldEvent)):
             poses = iter(unpack_poses(event.poses, self._start_pose) if event.poses else ())
             for source, steps in (event.moved or {}).items():
                 for _, pose in zip(range(steps), poses, strict=False):

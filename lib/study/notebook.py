@@ -53,9 +53,15 @@ def parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
         }
     if scratch := os.environ.get("ASTRA_SCRATCH"):
         os.chdir(scratch)
-    elif Path.cwd().name == "notebooks" and Path("../environment.yml").exists():
-        os.chdir("..")
+    else:
+        os.chdir(working_folder())
     return keywords
+
+
+def working_folder() -> Path:
+    """Return where a notebook's relative paths start: for one in notebooks/, at the repository."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" and (here.parent / "environment.yml").exists() else here
 
 
 def require_scored(table: "pd.DataFrame") -> None:

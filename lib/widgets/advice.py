@@ -21,7 +21,8 @@ class Advice:
 
     call: Call
     author: str  # the model's name, or the test server's
-    usd: float  # of every attempt at this question; one that got no answer counts at its reservation
+    usd: float  # billed for the attempts at this question
+    unanswered_usd: float  # the worst case of the attempts that got no answer, and may have been billed
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,15 @@ class Adviser:
         return conversation
 
     def _advice(self, call: Call, events: list[Event]) -> Advice:
-        costs_usd, author = [], ""
+        usd, reserved_usd, author = 0.0, list[float](), ""
         for event in events[position(events) :]:
             if isinstance(event, RequestEvent):
-                costs_usd.append(event.reserved_usd)
+                reserved_usd.append(event.reserved_usd)
             elif isinstance(event, ReplyEvent):
-                costs_usd[-1] = costs_usd[-1] if event.usd is None else event.usd
+                if event.usd is not None:
+                    usd, reserved_usd[-1] = usd + event.usd, 0.0
                 author = TEST_SERVER if event.test_server else event.model or self.endpoint.model
-        return Advice(call, author, sum(costs_usd))
+        return Advice(call, author, usd, sum(reserved_usd))
 
 
 def _question(session: Session) -> Packet:

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from lib.core.errors import Halt, UsageError
 from lib.core.interface import Call
-from lib.study.session import Session
 from lib.widgets import markup
 from lib.widgets.advice import Advice, Adviser
+from lib.widgets.draft import DraftSession
 from lib.widgets.parts import Panel, box, button, explain, html, reveal
 
 
@@ -19,7 +19,7 @@ class AdviceTab:
         self,
         panel: Panel,
         adviser: Adviser,
-        session: Session,
+        session: DraftSession,
         *,
         run: Callable[[Call], None],
         load: Callable[[Call], None],
@@ -53,8 +53,13 @@ class AdviceTab:
             )
             self.words.value = self._offer + markup.notice(waiting)
         elif advice := self.advice:
-            cost = markup.text(f"This answer cost {markup.dollars(advice.usd)}. It has not run.", "faint")
-            self.words.value = markup.said(advice.call, advice.author) + cost
+            cost = f"This answer cost {markup.dollars(advice.usd)}. It has not run."
+            if advice.unanswered_usd:
+                cost += (
+                    " An earlier request got no answer but may have been billed, so max_usd also counts its "
+                    f"worst case, {markup.dollars(advice.unanswered_usd)}."
+                )
+            self.words.value = markup.said(advice.call, advice.author) + markup.text(cost, "faint")
         else:
             self._offer, obstacle = self._quote()
             self.words.value = self._offer + markup.notice(obstacle or self._failure, "bad")
@@ -86,6 +91,7 @@ class AdviceTab:
     def _ask(self) -> None:
         if self.thread:
             return
+        self._session.keep()
         self._failure = ""
         self._stopping.clear()
         self.thread = threading.Thread(target=self._wait, name="ask", daemon=True)

@@ -1,12 +1,11 @@
 """`lib.mark_video`: a person marks a clip's frames by clicking, and sees what is built from the marks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import product
 
 import ipywidgets as w
-from PIL import Image
 
 from lib.core.errors import UsageError
 from lib.episode.pictures import jpeg
@@ -14,12 +13,11 @@ from lib.footage.marks import DOINGS, FLOOR, ROLES, SHAPES, SIDES, HandMark, Mar
 from lib.footage.project import Footage
 from lib.footage.scene import RebuiltScene, Window, draw_marks
 from lib.widgets import markup
-from lib.widgets.parts import Panel, box, button, html, on_value, reveal, styled
+from lib.widgets.cameras import Cameras
+from lib.widgets.parts import Panel, box, button, html, mark, on_value, reveal, styled
 
-# Ipywidgets does not report where a click lands, so buttons cover the frame. One click zooms in, and the next
-# marks.
-CELLS_ALONG = 24  # buttons along the frame's longer side
-ZOOM = 12
+ZOOM = 8  # one click zooms in, and the next marks
+FRAME = "frame"
 
 _HANDS = {f"{side} hand": side for side in SIDES}
 _HINTS = {
@@ -47,20 +45,20 @@ class Marking(Panel):
         self.subject, self.point = w.Dropdown(), w.ToggleButtons()
         self.name, self.on = w.Text(placeholder="name", layout={"width": "100px"}), w.Dropdown()
         self.shape, self.role = w.Dropdown(options=SHAPES), w.Dropdown(options=ROLES)
-        self.picture, self.render = w.Image(format="jpeg"), w.Image(format="jpeg")
-        self.hint, self.report = html(), html()
+        self.picture, self.render = Cameras(self._redrawing(self._click)), w.Image(format="jpeg")
+        self.picture.pointable = [FRAME]
+        self.hint, self.said, self.report = html(), html(), html()
         self.buttons: dict[str, w.Button] = {}
         for control in (self.frame, self.subject):
             on_value(control, self._redrawing(self._zoom_out))
         on_value(self.point, self._redrawing(lambda: None))
         nudges = {"←": (-1, 0), "→": (1, 0), "↑": (0, -1), "↓": (0, 1)}
-        self._rendered = box("tile", self.render)
-        seen = box("column seen", box("tile", self.picture, self._grid()), self.hint)
+        seen = box("column seen", styled(self.picture, "single"), self.hint)
         stepping = self._row({"◀": partial(self._step, -1), "▶": partial(self._step, 1)}, self.frame)
         controls = box(
             "column answer",
             box("row", self.name, self.shape, self.role, html("", markup.text("on")), self.on),
-            self._row({"Add or change": self._declare, "Remove thing": self._remove}),
+            self._row({"Add": self._add, "Change": self._change, "Remove thing": self._remove}),
             box("row", html("", markup.text("Mark")), self.subject),
             self.point,
             self._row(
@@ -69,7 +67,8 @@ class Marking(Panel):
             ),
             self._row({"Build": self._build, "Run on the G1": self._run}),
             self.problem,
-            self._rendered,
+            self.said,
+            styled(self.render, "video"),
             self.report,
         )
         self.lay_out(stepping, box("split", seen, controls))
@@ -78,9 +77,10 @@ class Marking(Panel):
     def __repr__(self) -> str:
         return f"A widget for marking. It saves to {self.footage.marks_file}."
 
-    def _redrawing(self, act: Callable[[], object]) -> Callable[[], None]:
-        def redrawn() -> None:
-            act()
+    def _redrawing(self, act: Callable[..., object]) -> Callable[..., None]:
+        def redrawn(*arguments: object) -> None:
+            self.said.value = ""
+            act(*arguments)
             self._draw()
 
         return self.action(redrawn)
@@ -89,39 +89,32 @@ class Marking(Panel):
         self.buttons |= {label: button(label, self._redrawing(act)) for label, act in acts.items()}
         return box("row", *(self.buttons[label] for label in acts), *others)
 
-    def _grid(self) -> w.Box:
-        size = self.footage.frames[0].size
-        columns, rows = (max(1, round(CELLS_ALONG * side / max(size))) for side in size)
-        shared = {"layout": w.Layout(), "style": w.ButtonStyle()}
-        shares = product(*([(index + 0.5) / count for index in range(count)] for count in (rows, columns)))
-        self.cells = {
-            (across, down): button("", self._redrawing(partial(self._click, across, down)), **shared)
-            for down, across in shares
-        }
-        grid = box("spots", *self.cells.values())
-        grid.layout.grid_template_columns = f"repeat({columns}, minmax(0, 1fr))"
-        grid.layout.grid_template_rows = f"repeat({rows}, minmax(0, 1fr))"
-        return grid
-
-    def _click(self, across: float, down: float) -> None:
+    def _click(self, _: str, u: float, v: float) -> None:
         width, height = self.footage.frames[0].size
         if self._window is None:
-            left = min(max(across - 0.5 / ZOOM, 0), 1 - 1 / ZOOM) * width
-            top = min(max(down - 0.5 / ZOOM, 0), 1 - 1 / ZOOM) * height
+            left = min(max(u / width - 0.5 / ZOOM, 0), 1 - 1 / ZOOM) * width
+            top = min(max(v / height - 0.5 / ZOOM, 0), 1 - 1 / ZOOM) * height
             self._window = left, top, min(left + width / ZOOM, width), min(top + height / ZOOM, height)
             return
-        left, top, _, _ = self._window
-        self._place(round(left + across * width / ZOOM, 1), round(top + down * height / ZOOM, 1))
+        self._place(min(u, width), min(v, height))
         self._window = None
 
     def _chosen(self, marks: Marks) -> Point | HandMark | None:
-        """Return the mark for the selected frame, object and point, or None if it has not been made."""
-        frame, subject = self.frame.value, self.subject.value
-        hands = (each for each in marks.hands if (each.frame, each.side) == (frame, _HANDS.get(subject)))
-        key = frame, subject, self.point.value
-        return next(
-            (each for each in marks.points if (each.frame, each.thing, each.point) == key), next(hands, None)
-        )
+        """Return the mark for the selected frame, subject and point, or None if it has not been made."""
+        return next((each for each in self._everywhere(marks) if each.frame == self.frame.value), None)
+
+    def _everywhere(self, marks: Marks) -> list[Point | HandMark]:
+        """Return the marks of the selected subject and point, in every frame."""
+        subject, point = self.subject.value, self.point.value
+        return [
+            *(each for each in marks.points if (each.thing, each.point) == (subject, point)),
+            *(each for each in marks.hands if (each.side, each.doing) == (_HANDS.get(subject), point)),
+        ]
+
+    def _marked(self) -> Point | HandMark:
+        if (chosen := self._chosen(self.footage.marks)) is None:
+            raise UsageError(f"{self.subject.value} has no mark for {self.point.value} in this frame.")
+        return chosen
 
     def _others(self) -> Marks:
         old = self._chosen(marks := self.footage.marks)
@@ -132,34 +125,60 @@ class Marking(Panel):
         marks, frame, subject = self._others(), self.frame.value, self.subject.value
         if subject in _HANDS:
             hand = HandMark(frame, _HANDS[subject], self.point.value, u, v)
+            for other in (each for each in marks.hands if (each.frame, each.side) == (frame, hand.side)):
+                raise UsageError(f"In this frame the {subject} is marked as {other.doing}. Erase that first.")
             self._save(replace(marks, hands=(*marks.hands, hand)))
         else:
             self._save(replace(marks, points=(*marks.points, Point(frame, subject, self.point.value, u, v))))
 
     def _nudge(self, right_px: int, down_px: int) -> None:
-        if (old := self._chosen(self.footage.marks)) is None:
-            raise UsageError("This point is not marked in this frame yet.")
+        old = self._marked()
         self._place(round(old.u + right_px, 1), round(old.v + down_px, 1))
 
     def _erase(self) -> None:
+        self._marked()
         self._save(self._others())
 
-    def _declare(self) -> None:
-        marks = self.footage.marks
-        thing = Thing("_".join(self.name.value.split()), self.shape.value, self.role.value, self.on.value)
-        things = {each.name: each for each in marks.things} | {thing.name: thing}
-        marks = replace(marks, things=tuple(things.values()))
-        points = tuple(each for each in marks.points if each.point in marks.points_of(each.thing))
-        self._save(replace(marks, points=points))
-        self._draw()
-        self.subject.value = thing.name
+    def _described(self) -> Thing:
+        return Thing("_".join(self.name.value.split()), self.shape.value, self.role.value, self.on.value)
+
+    def _selected(self) -> str:
+        if self.subject.value in (FLOOR, *_HANDS):
+            raise UsageError("Choose the thing under Mark first.")
+        return str(self.subject.value)
+
+    def _add(self) -> None:
+        marks, thing = self.footage.marks, self._described()
+        if any(each.name == thing.name for each in marks.things):
+            raise UsageError(f"There is already a {thing.name}. Give another name, or press Change.")
+        self._set_things(replace(marks, things=(*marks.things, thing)), thing.name)
+
+    def _change(self) -> None:
+        """Give the selected thing the form's name, shape, role and support. Its marks go with it."""
+        marks, old, new = self.footage.marks, self._selected(), self._described()
+        things = (
+            new if each.name == old else replace(each, on=new.name) if each.on == old else each
+            for each in marks.things
+        )
+        points = (replace(each, thing=new.name) if each.thing == old else each for each in marks.points)
+        self._set_things(replace(marks, things=tuple(things), points=tuple(points)), new.name)
 
     def _remove(self) -> None:
-        marks, name = self.footage.marks, self.subject.value
-        if name in (FLOOR, *_HANDS):
-            raise UsageError("Choose the thing to remove under Mark.")
-        things = tuple(each for each in marks.things if each.name != name)
-        self._save(replace(marks, things=things, points=tuple(p for p in marks.points if p.thing != name)))
+        marks, name = self.footage.marks, self._selected()
+        self._set_things(
+            replace(marks, things=tuple(each for each in marks.things if each.name != name)), FLOOR
+        )
+
+    def _set_things(self, marks: Marks, subject: str) -> None:
+        """Save changed things without the marks that no longer fit any, and say how many those were."""
+        names = {FLOOR, *(thing.name for thing in marks.things)}
+        points = tuple(p for p in marks.points if p.thing in names and p.point in marks.points_of(p.thing))
+        self._save(replace(marks, points=points))
+        if dropped := len(marks.points) - len(points):
+            words = f"That dropped {markup.counted(dropped, 'mark')}. Undo brings everything back."
+            self.said.value = markup.notice(words, "warn")
+        self._draw()
+        self.subject.value = subject
 
     def _save(self, marks: Marks) -> None:
         before = self.footage.marks
@@ -188,13 +207,26 @@ class Marking(Panel):
                 self.role.value, self.on.value = thing.role, thing.on
 
     def _build(self) -> RebuiltScene:
-        self.scene = scene = self.footage.build()
+        with self._working("Building the scene…"):
+            self.scene = scene = self.footage.build()
         self.report.value = markup.notice(scene.advice()) + markup.text(scene.marks.credit, "faint")
         return scene
 
     def _run(self) -> None:
-        trial = self._build().enact()
+        scene = self._build()
+        with self._working("Running on the G1…"):
+            trial = scene.enact()
         self.report.value += markup.notice(trial.verdict, "good" if trial.completed else "warn")
+
+    @contextmanager
+    def _working(self, words: str) -> Iterator[None]:
+        self.said.value = markup.notice(words)
+        mark(self.widget, "busy", True)
+        try:
+            yield
+        finally:
+            self.said.value = ""
+            mark(self.widget, "busy", False)
 
     def _draw(self) -> None:
         marks, index = self.footage.marks, self.frame.value
@@ -206,18 +238,12 @@ class Marking(Panel):
         # Outlines and other things' marks would hide the very pixels that are to be clicked.
         frame = self.scene.outlined(index) if self.scene and not self._window else self.footage.frames[index]
         own = replace(marks, points=tuple(each for each in marks.points if each.thing == subject))
-        _show(self.picture, draw_marks(frame, index, own, self._window))
-        reveal(self._rendered, self.scene)
+        self.picture.window = [*self._window[:2], ZOOM] if self._window else [0, 0, 1]
+        self.picture.show({FRAME: jpeg(draw_marks(frame, index, own, self._window))})
+        reveal(self.render, self.scene)
         if self.scene:
-            _show(self.render, self.scene.render(index))
-        frames = [
-            each.frame for each in marks.points if (each.thing, each.point) == (subject, self.point.value)
-        ]
-        frames += [
-            each.frame
-            for each in marks.hands
-            if (each.side, each.doing) == (_HANDS.get(subject), self.point.value)
-        ]
+            self.render.value = jpeg(self.scene.render(index))
+        frames = [each.frame for each in self._everywhere(marks)]
         step = "Click the exact place." if self._window else "Click near it, to enlarge."
         done = f"Marked in frames: {', '.join(map(str, sorted(frames))) or 'none'}."
         self.hint.value = markup.text(f"{_HINTS[self.point.value.partition('_')[0]]} {step} {done}", "faint")
@@ -240,7 +266,3 @@ def _offer(control: w.Dropdown | w.ToggleButtons, options: tuple[str, ...]) -> N
     if tuple(control.options) != options:
         chosen, control.options = control.value, options
         control.value = chosen if chosen in options else options[0]
-
-
-def _show(widget: w.Image, image: Image.Image) -> None:
-    widget.value = jpeg(image)

@@ -1,7 +1,7 @@
 """Build the widgets' HTML. All text from a model, a person or a record is escaped by `text`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -9,11 +9,10 @@ from lib.core.interface import Call
 from lib.core.packet import compact_json
 from lib.core.typed import valid_text
 from lib.record.events import Row
+from lib.record.migration import ABLATION_SETTINGS
 from lib.record.rows import operator_name
-from lib.record.timeline import TimelineEntry
 
 MAX_CHARS = 20_000
-SOURCES = ("policy", "operator", "waiting")
 TOOL_LABELS = {"act": "Replace"}  # where there is a proposal to replace
 
 
@@ -117,6 +116,9 @@ def chips(row: Row, *others: str) -> str:
     shown = [text(row["condition"].title() + ("" if who == "none" else f" ({who})"), "strong")]
     if row.get("cell"):
         shown.append(text(row["cell"], "chip"))
+    if row.get("perturbation", "none") != "none":
+        shown.append(text(row["perturbation"], "chip"))
+    shown += [text(f"{name} {row[name]}", "chip") for name in ABLATION_SETTINGS if row.get(name)]
     if row.get("repeat"):
         shown.append(text(f"repeat {row['repeat']}", "chip"))
     if row["branch"]:
@@ -127,33 +129,13 @@ def chips(row: Row, *others: str) -> str:
         shown.append(text("not comparable", "chip"))
     shown += [text(each, "faint") for each in others if each]
     if row["requests"]:
-        shown.append(text(f"{dollars(row['usd'])} in {counted(row['requests'], 'request')}", "faint"))
+        spent = f"{dollars(row['usd'])} in {counted(row['requests'], 'request')}"
+        if row["unanswered_usd"]:
+            spent += f", and up to {dollars(row['unanswered_usd'])} for what got no answer"
+        shown.append(text(spent, "faint"))
     return f'<div class="ae-chips">{"".join(shown)}</div>'
 
 
 def counted(number: int, noun: str) -> str:
     """Write a number with its noun, in the plural unless the number is 1."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def timeline(entries: Sequence[TimelineEntry], *, current: int | None = None, room_steps: int = 0) -> str:
-    """Return a timeline bar with a segment for each motion, sized by its steps and coloured by its source."""
-    segments, totals = [], dict.fromkeys(SOURCES, 0)
-    for index, entry in enumerate(entries):
-        what = "unreviewed" if entry.decision is None else f"decision {int(entry.decision)}"
-        classes = " ae-current" * (index == current) + " ae-unreviewed" * (entry.decision is None)
-        for source in ("waiting", "policy", "operator"):
-            if steps := int(entry.moved.get(source, 0)):
-                totals[source] += steps
-                segments.append(
-                    f'<i class="ae-by-{source}{classes}" style="flex-grow:{steps}" '
-                    f'title="{what}: {counted(steps, "step")}, {source}"></i>'
-                )
-    if (spare_steps := room_steps - sum(totals.values())) > 0:
-        segments.append(f'<i style="flex-grow:{spare_steps}"></i>')
-    legend = "".join(
-        f'<span class="ae-faint"><i class="ae-by-{source}"></i>{source} {steps}</span>'
-        for source, steps in totals.items()
-        if steps or source != "waiting"
-    )
-    return f'<div class="ae-timeline"><div class="ae-bar">{"".join(segments)}</div>{legend}</div>'

@@ -1,10 +1,9 @@
 """Draw a command's target over a camera's image as SVG, using only the camera's calibration.
 
-Arguments are recognised by the ends of their names: `position` and `orientation` are a target, and `shift`
-and `turn` correct the proposal. A prefix such as `left_` names the end effector.
+Targets are recognised by their names, as `limbs` describes, and `shift` and `turn` correct the proposal.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from lib.core.camera import Camera
 from lib.core.colours import COLOURS
 from lib.core.world import Path
+from lib.widgets.limbs import hand_position_m, in_cameras_frame, is_position, numbers, side_prefix
 
 AXIS_M = 0.04
 AXIS_COLOURS = ("#FF5A5A", "#5AE05A", "#5A9BFF")  # x, y, z, as every robotics tool draws them
@@ -27,6 +27,7 @@ class Aim:
     source: str
     points_m: np.ndarray
     rotation: Rotation | None = None
+    is_ray: bool = False  # a line of sight, which is drawn dashed and has no end
 
 
 def aims(
@@ -37,13 +38,9 @@ def aims(
         return [Aim("policy", path.position_m[: arguments["steps"]]) for path in paths.values()]
     if tool == "edit":
         return [_edited(path, arguments, f"{name}_") for name, path in paths.items()]
-    if steps := arguments.get("sequence"):
-        names = dict.fromkeys(name for step in steps for name in step if name.endswith("position"))
-        routes = ([_numbers(each.get(name), 3) for each in (observation, *steps)] for name in names)
-        found = ([point for point in route if point is not None] for route in routes)
-        return [Aim("operator", np.array(points_m)) for points_m in found if points_m]
-    prefixes = [name.removesuffix("position") for name in arguments if name.endswith("position")]
-    return [aim for prefix in prefixes if tool == "act" and (aim := _target(prefix, arguments, observation))]
+    steps = (arguments.get("sequence") or [arguments]) if tool == "act" else []
+    names = dict.fromkeys(name for step in steps for name in step if is_position(name))
+    return [aim for name in names if (aim := _route(name, steps, observation))]
 
 
 def svg(camera: Camera, shown: list[Aim]) -> str:
@@ -51,7 +48,10 @@ def svg(camera: Camera, shown: list[Aim]) -> str:
     shapes = []
     for aim in shown:
         pixels, colour = camera.project(aim.points_m), COLOURS[aim.source]
-        shapes += [_line(pixels, "black", 6), _line(pixels, colour, 4)]
+        if aim.is_ray:
+            shapes.append(f'<g stroke-dasharray="4 5">{_line(pixels, "white", 1)}</g>')
+            continue
+        shapes += [_line(pixels, "black", 4), _line(pixels, colour, 2)]
         if not _drawable(pixels[-1]):
             continue
         if aim.rotation is not None:
@@ -61,7 +61,7 @@ def svg(camera: Camera, shown: list[Aim]) -> str:
                 for tip, tint in zip(tips, AXIS_COLOURS, strict=True)
             ]
         u, v = pixels[-1]
-        shapes.append(f'<circle cx="{u:.1f}" cy="{v:.1f}" r="4.5" fill="{colour}" stroke="white"/>')
+        shapes.append(f'<circle cx="{u:.1f}" cy="{v:.1f}" r="3.5" fill="{colour}" stroke="white"/>')
     return (
         f'<svg viewBox="0 0 {camera.width_px} {camera.height_px}">{"".join(shapes)}</svg>' if shapes else ""
     )
@@ -69,7 +69,7 @@ def svg(camera: Camera, shown: list[Aim]) -> str:
 
 def _edited(path: Path, arguments: Mapping[str, Any], prefix: str) -> Aim:
     shift_m, turn_rad = (
-        _numbers(arguments.get(prefix + name, arguments.get(name)), 3) for name in ("shift", "turn")
+        numbers(arguments.get(prefix + name, arguments.get(name)), 3) for name in ("shift", "turn")
     )
     points_m = path.position_m[: arguments.get("steps")]
     steps = len(points_m)
@@ -80,18 +80,15 @@ def _edited(path: Path, arguments: Mapping[str, Any], prefix: str) -> Aim:
     return Aim("operator", points_m, turned)
 
 
-def _target(prefix: str, arguments: Mapping[str, Any], observation: Mapping[str, Any]) -> Aim | None:
-    position, orientation = f"{prefix}position", f"{prefix}orientation"
-    ends = (_numbers(each.get(position), 3) for each in (observation, arguments))
-    if not (points_m := [point for point in ends if point is not None]):
-        return None
-    wxyz = _numbers(arguments.get(orientation) or observation.get(orientation), 4)
-    rotation = None if wxyz is None else Rotation.from_quat(wxyz, scalar_first=True)
-    return Aim("operator", np.array(points_m), rotation)
-
-
-def _numbers(value: object, size: int) -> np.ndarray | None:
-    return np.array(value, float) if isinstance(value, list | tuple) and np.shape(value) == (size,) else None
+def _route(name: str, steps: Sequence[Mapping[str, Any]], observation: Mapping[str, Any]) -> Aim | None:
+    targets_m = (each for step in steps if (each := numbers(step.get(name), 3)) is not None)
+    points_m = [in_cameras_frame(name, each, observation) for each in targets_m]
+    if (start_m := hand_position_m(name, observation)) is not None:
+        points_m.insert(0, start_m)
+    orientation = f"{side_prefix(name)}orientation"
+    wxyz = next(filter(None, (each.get(orientation) for each in (*reversed(steps), observation))), None)
+    rotation = None if numbers(wxyz, 4) is None else Rotation.from_quat(wxyz, scalar_first=True)
+    return Aim("operator", np.array(points_m), rotation) if points_m else None
 
 
 def _drawable(pixels: np.ndarray) -> np.ndarray:

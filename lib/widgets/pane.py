@@ -1,23 +1,26 @@
-"""Show one recorded episode: a slider over its decisions, and what the operator saw, said and spent."""
+"""Show one recorded episode at one control step: its pictures, and what the operator saw, said and spent."""
 
-from collections.abc import Callable, Mapping
+from bisect import bisect_right
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 import ipywidgets as w
 from cachetools import LRUCache
 
-from lib.astra.transcript import written_in
-from lib.core.interface import Call
 from lib.core.typed import valid_text
-from lib.record.events import EndEvent, Event, ReplyEvent, Row, StartEvent
+from lib.record.events import EndEvent, Row, StartEvent
 from lib.record.journal import Journal
-from lib.record.rows import is_human, operator_name
+from lib.record.rows import is_human, operator_name, read_row
 from lib.record.timeline import TimelineEntry, Turn, timeline_entries
 from lib.widgets import markup
 from lib.widgets.cameras import Cameras
 from lib.widgets.parts import Panel, box, button, explain, html, mark, on_value, reveal, styled
+from lib.widgets.projector import Clock, Images, Projector
+from lib.widgets.timeline import FAILURE, Mark, Scrubber, bar, event_marks, takeover_marks
+from lib.widgets.turn_words import turn_words
 
 CACHED_SCENES = 256
 STORED = "Stored images, exactly as the operator got them."
@@ -27,71 +30,88 @@ RENDERED = "Rendered now from the recorded state; the record holds no image of i
 class ViewerActions(Protocol):
     """The operations that a Pane needs from the Viewer that contains it."""
 
-    def render(self, journal: Journal, events: list[Event], as_packet: bool) -> Future[dict[str, bytes]]:
-        """Start rendering the scene after these events in the background."""
-
-    def film(self, row: Row) -> Future:
+    def film(self, row: Row) -> Future[Path]:
         """Start writing an episode's video in the background."""
+
+    def diagnose(self, journal: Journal) -> Future[list[Row]]:
+        """Start finding an episode's physical events in the background."""
 
     def operate(self, journal: Journal, decision: int | None) -> None:
         """Take over at a decision, or continue a person's episode if `decision` is None."""
 
+    def discard(self, journal: Journal) -> None:
+        """Take a person's branch out of the run."""
+
 
 class Pane:
-    """Shows one recorded episode, a decision at a time."""
+    """Shows one recorded episode. `scrubbed` is given the step that the person picks on its timeline."""
 
     def __init__(
-        self, panel: Panel, viewer: ViewerActions, scrubbed: Callable[[], None] = lambda: None
+        self, panel: Panel, viewer: ViewerActions, scrubbed: Callable[[int], None], marked: Callable[[], None]
     ) -> None:
-        self._panel, self.viewer, self._scrubbed = panel, viewer, scrubbed
+        self._panel, self._viewer, self._marked = panel, viewer, marked
         self.entries: list[TimelineEntry] = []
-        self._frames: LRUCache[int, dict[str, bytes]] = LRUCache(CACHED_SCENES)
+        self.index = 0  # of the entry that is shown
+        self.projector = Projector()
+        self._frames: LRUCache[tuple[int, int], Images] = LRUCache(CACHED_SCENES)
+        self._event_marks: list[Mark] = []
         self.rendering: Future | None = None
         self.filming: Future | None = None
-        self.title, self.timeline, self.place = html(), html(), html("place")
-        self.origin, self.words, self.briefing, self.saved = html("origin"), html(), html(), html()
-        self.cameras = Cameras()
-        self.scrubber = styled(w.IntSlider(readout=False), "scrubber")
+        self.diagnosing: Future | None = None
+        self.title, self.origin, self.happened = html(), html("origin"), html()
+        self.words, self.briefing, self.saved = html(), html(), html()
+        self.cameras, self.scrubber = Cameras(), styled(Scrubber(), "scrubber")
+        self.video = styled(w.Video(format="mp4", autoplay=False, loop=False), "video")
         self.turns = styled(w.ToggleButtons(), "turns")
-        on_value(self.scrubber, panel.action(self._scrub))
+        self.scrubber.observe(panel.action(lambda change: scrubbed(change.new)), "step")
         on_value(self.turns, panel.action(self._draw_turn))
-        back, on = (
-            button(label, partial(self._step, by), tooltip=tip)
-            for label, by, tip in (("◀", -1, "Previous"), ("▶", 1, "Next"))
-        )
         self.take_over = button(
             "Take over here", panel.action(lambda: viewer.operate(self.journal, self.entry.decision))
         )
         self.resume = button("Continue", panel.action(lambda: viewer.operate(self.journal, None)))
+        self.discard = button("Discard", panel.action(lambda: viewer.discard(self.journal)))
         self.save = button("Save video", panel.action(self._film))
+        buttons = box("row", self.take_over, self.resume, self.discard, self.save)
+        said = (self.saved, self.video, self.happened, self.turns, self.words, self.briefing)
         self.widget = box(
             "column pane",
             self.title,
-            self.timeline,
-            box("row scrub", back, on, self.scrubber, self.place),
-            box(
-                "split",
-                box("column seen", self.cameras.widget, self.origin),
-                box(
-                    "column answer",
-                    box("row", self.take_over, self.resume, self.save),
-                    self.saved,
-                    self.turns,
-                    self.words,
-                    self.briefing,
-                ),
-            ),
+            self.scrubber,
+            box("split", box("column seen", self.cameras, self.origin), box("column answer", buttons, *said)),
         )
 
     @property
     def entry(self) -> TimelineEntry:
-        """The timeline entry that the slider is on."""
-        return self.entries[self.scrubber.value]
+        """The timeline entry that is shown."""
+        return self.entries[self.index]
 
-    def open(self, journal: Journal, row: Row) -> None:
-        """Show the start of another episode."""
-        events = list(journal.events())
-        self.journal, self.row, self._events, self.entries = journal, row, events, timeline_entries(events)
+    @property
+    def step(self) -> int:
+        """The control step that is shown. Beside a longer episode, it may lie beyond this one's end."""
+        return int(self.scrubber.step)
+
+    @property
+    def has_ended(self) -> bool:
+        return isinstance(self._events[-1], EndEvent)
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The takeovers, and the physical events that have been found so far."""
+        return [*takeover_marks(self.entries), *self._event_marks]
+
+    def open(self, journal: Journal) -> None:
+        """Read another episode. Nothing of it is rendered until `seek` or `go_to`."""
+        self.journal, self.index, self.filming = journal, 0, None
+        self.saved.value, self.video.value = "", b""
+        reveal(self.video, False)
+        self.read()
+
+    def read(self) -> None:
+        """Read the episode again, which may have grown."""
+        journal = self.journal
+        self.row, self._events = row, events = read_row(journal), list(journal.events())
+        self.entries, self._event_marks = timeline_entries(events), []
+        self.index = min(self.index, len(self.entries) - 1)
         self._frames.clear()
         start = next((event for event in events if isinstance(event, StartEvent)), None)
         counts = markup.counted(row["decisions"], "decision"), markup.counted(row["steps"], "step")
@@ -102,50 +122,89 @@ class Pane:
             row, *counts, origin, unscored
         )
         self.briefing.value = markup.briefing(start.task, start.rules) if start and start.rules else ""
-        self.saved.value = ""
         self.save.disabled = not start
-        reveal(self.resume, is_human(row) and not isinstance(events[-1], EndEvent))
-        self.scrubber.value, self.scrubber.max = 0, len(self.entries) - 1
+        reveal(self.resume, is_human(row) and not self.has_ended)
+        reveal(self.discard, is_human(row) and parent)
+        if self.diagnosing:
+            self.diagnosing.cancel()
+        # Events come from the hidden truth, which nobody may see who can still play on.
+        self.diagnosing = self._viewer.diagnose(journal) if self.has_ended else None
+        if self.diagnosing:
+            self.diagnosing.add_done_callback(self._diagnosed)
+
+    def draw_timeline(self, span_steps: int) -> None:
+        """Draw the timeline on an axis of this many control steps."""
+        self.scrubber.span = max(1, span_steps)
+        self.scrubber.html = bar(self.entries, self.scrubber.span, self.marks)
+
+    def go_to(self, index: int) -> None:
+        """Show the start of a timeline entry."""
+        self.index, self.scrubber.step = index, self.entries[index].step
         self._draw_entry()
 
     def seek(self, step: int) -> None:
-        """Move to the timeline entry during which this control step ran."""
-        self.scrubber.value = max(i for i, entry in enumerate(self.entries) if entry.step <= step)
+        """Show the scene at a control step, with the decision that was being made or carried out."""
+        self.index, self.scrubber.step = self._index_at(step), step
         self._draw_entry()
 
-    def _step(self, by: int) -> None:
-        self.scrubber.value += by
+    def play(self, clock: Clock, is_playing: Callable[[], bool]) -> Future[None]:
+        """Start showing the steps that the clock gives, for as long as `is_playing`."""
 
-    def _scrub(self) -> None:
-        self._draw_entry()
-        self._scrubbed()
+        def show(step: int, images: Images) -> None:
+            with self._panel.acting(unasked=True):
+                if is_playing():
+                    self.cameras.show(self.cameras.images | images)
+                    self.scrubber.step, before, self.index = step, self.index, self._index_at(step)
+                    if self.index != before:
+                        self._draw_entry(with_images=False)
 
-    def _draw_entry(self) -> None:
+        self._cancel_rendering()
+        self._show(self.cameras.images, "Replayed from the record.")
+        mark(self.cameras, "playing", True)
+        return self.projector.play(
+            self.journal, self._events, self.entry, clock, lambda: self.cameras.large, show
+        )
+
+    def _index_at(self, step: int) -> int:
+        return bisect_right(self.entries, step, key=lambda entry: entry.step) - 1
+
+    def _draw_entry(self, *, with_images: bool = True) -> None:
         entry = self.entry
         self.turns.options = [
             (f"{index + 1} {valid_text(turn.call.tool)[:12] if turn.call else 'open'}", index)
             for index, turn in enumerate(entry.turns)
         ]
         self.turns.value = len(entry.turns) - 1 if entry.turns else None
-        self._draw_turn()
+        self._draw_turn(with_images=with_images)
         reveal(self.turns, len(entry.turns) > 1)
         self.take_over.disabled = entry.decision is None
-        self.take_over.tooltip = "Only at a decision" if entry.decision is None else "As a new branch"
-        self.timeline.value = markup.timeline(self.entries, current=self.scrubber.value)
-        what = "policy alone" if entry.moved else "last scene"
-        what = what if entry.decision is None else f"decision {entry.decision}"
-        self.place.value = markup.text(f"{what}, step {entry.step}")
+        self.take_over.tooltip = (
+            "Only at a decision" if entry.decision is None else f"A new branch from decision {entry.decision}"
+        )
+        self._draw_events()
 
-    def _draw_turn(self) -> None:
+    def _draw_events(self) -> None:
+        self.happened.value = "".join(
+            markup.notice(words, "bad" if kind == FAILURE else "plain")
+            for step, kind, words in self._event_marks
+            if self._index_at(step) == self.index
+        )
+
+    def _draw_turn(self, *, with_images: bool = True) -> None:
         entry = self.entry
         turn = entry.turns[self.turns.value] if entry.turns else None
-        self._draw_images(entry, turn)
+        if with_images:
+            self._draw_images(entry, turn)
         if turn:
-            why = markup.text(f"Asked because {entry.asked}.", "faint") if entry.asked else ""
-            self.words.value = why + _turn_words(turn, self._author(turn))
+            why = f", asked because {entry.asked}" if entry.asked else ""
+            heading = markup.text(f"Decision {entry.decision}, at step {entry.step}{why}.", "faint")
+            self.words.value = heading + turn_words(turn, self._author(turn))
         else:
             steps = entry.moved.get("policy")
-            self.words.value = markup.notice(steps and f"The policy ran {steps} steps that nobody reviewed.")
+            unreviewed = f"The policy ran {steps} steps that nobody reviewed."
+            self.words.value = markup.notice(
+                unreviewed if steps else f"The last scene, at step {entry.step}."
+            )
 
     def _author(self, turn: Turn) -> str:
         parent = self._parent
@@ -153,81 +212,72 @@ class Pane:
         return f"in {parent.episode}" if parent and is_inherited else operator_name(self.row)
 
     def _draw_images(self, entry: TimelineEntry, turn: Turn | None) -> None:
-        if self.rendering:
-            self.rendering.cancel()
-        self.rendering = None
-        files = entry.images | ({"look": turn.look} if turn and turn.look else {})
-        before = turn.before if turn else entry.before
-        if entry.images:
+        self._cancel_rendering()
+        mark(self.cameras, "playing", False)
+        step = min(self.step, self.entries[-1].step)
+        if entry.images and step == entry.step:
+            files = entry.images | ({"look": turn.look} if turn and turn.look else {})
             try:
                 self._show({name: self.journal.images.get(file) for name, file in files.items()}, STORED)
                 return
             except FileNotFoundError:  # a folder may be passed on without its images
                 pass
-        if before in self._frames:
-            self._show(self._frames[before], RENDERED)
+        before = turn.before if turn else entry.before
+        if (before, step) in self._frames:
+            self._show(self._frames[before, step], RENDERED)
             return
-        mark(self.cameras.widget, "stale", True)
+        mark(self.cameras, "stale", True)
         self.origin.value = markup.text("Rendering…", "faint")
-        self.rendering = future = self.viewer.render(self.journal, self._events[:before], turn is not None)
-        future.add_done_callback(partial(self._rendered, before))
+        self.rendering = future = (
+            self.projector.after(self.journal, self._events[:before], as_packet=turn is not None)
+            if step == entry.step
+            else self.projector.during(self.journal, self._events, entry, step)
+        )
+        future.add_done_callback(partial(self._rendered, (before, step)))
 
-    def _rendered(self, before: int, future: Future[dict[str, bytes]]) -> None:
+    def _cancel_rendering(self) -> None:
+        if self.rendering:
+            self.rendering.cancel()
+        self.rendering = None
+
+    def _rendered(self, key: tuple[int, int], future: Future[Images]) -> None:
         with self._panel.lock:
             if future is not self.rendering or future.cancelled():
                 return
             try:
-                self._frames[before] = future.result()
+                self._frames[key] = future.result()
             except Exception as error:
                 self.cameras.show({})
                 self.origin.value = markup.notice(explain(error), "bad")
             else:
-                self._show(self._frames[before], RENDERED)
+                self._show(self._frames[key], RENDERED)
 
-    def _show(self, images: Mapping[str, bytes], origin: str) -> None:
+    def _show(self, images: Images, origin: str) -> None:
         self.cameras.show(images)
-        mark(self.cameras.widget, "stale", False)
+        mark(self.cameras, "stale", False)
         self.origin.value = markup.text(origin, "faint")
 
+    def _diagnosed(self, future: Future[list[Row]]) -> None:
+        with self._panel.acting(unasked=True):
+            if future is self.diagnosing and not future.cancelled():
+                self._event_marks = list(event_marks(future.result()))
+                self._draw_events()
+                self._marked()
+
     def _film(self) -> None:
-        self.saved.value = markup.notice("Rendering the video…")
-        self.filming = self.viewer.film(self.row)
-        self.filming.add_done_callback(self._filmed)
+        if not self.filming or self.filming.done():
+            self.saved.value = markup.notice("Rendering the video…")
+            self.filming = self._viewer.film(self.row)
+            self.filming.add_done_callback(self._filmed)
 
-    def _filmed(self, future: Future) -> None:
-        try:
-            path = future.result()
-            self.saved.value = markup.notice(f"Saved as videos/{path.name} in the run folder.", "good")
-        except Exception as error:
-            self.saved.value = markup.notice(explain(error), "bad")
-
-
-def _turn_words(turn: Turn, author: str) -> str:
-    call, saw = turn.call, turn.call.saw if turn.call else {}
-    parts = [markup.said(Call(call.tool, call.arguments), author)] if call else []
-    parts += [markup.result(turn.result if call else "Not answered.")]
-    if call:
-        parts.append(markup.text(f"{call.wait_s:.1f} s to answer", "faint block"))
-    parts += map(_reply_words, turn.replies)
-    told = {"told": turn.told} if turn.told else {}
-    told |= {"proposal_also": " ".join(also)} if (also := saw.get("proposal_also")) else {}
-    parts.append(markup.cue(saw.get("shown_once", "")) + markup.note(turn.note))
-    parts.append(markup.pairs(told | saw.get("status", {}) | saw.get("observation", {})))
-    return "".join([*parts, markup.geometry(saw.get("cameras"), saw.get("proposal"))])
-
-
-def _reply_words(reply: ReplyEvent) -> str:
-    price = "perhaps billed" if reply.usd is None else markup.dollars(reply.usd)
-    facts = [price + " (simulated by the test server)" * bool(reply.test_server)]
-    if usage := reply.usage:
-        facts.append(f"{usage['input_tokens']:,} tokens in ({usage['cached_tokens']:,} cached)")
-        facts.append(f"{usage['output_tokens']:,} out")
-    if reply.other_model and not reply.test_server:
-        facts.append(f"answered by {reply.other_model}")
-    calls, prose, summary = written_in(reply)
-    parts = [markup.text(", ".join(facts), "block"), markup.notice(reply.cause, "warn")]
-    if summary:
-        parts.append(markup.text("The model's reasoning", "faint block") + markup.text(summary, "block"))
-    if lines := [*filter(None, [prose]), *(f"{call.name} {call.arguments}" for call in calls)]:
-        parts.append(markup.details("All that the model wrote", markup.text("\n\n".join(lines), "block")))
-    return "".join(parts)
+    def _filmed(self, future: Future[Path]) -> None:
+        with self._panel.lock:
+            if future is not self.filming:  # another episode is shown by now
+                return
+            try:
+                self.video.value = (path := future.result()).read_bytes()
+            except Exception as error:
+                self.saved.value = markup.notice(explain(error), "bad")
+            else:
+                self.saved.value = markup.notice(f"Saved as videos/{path.name} in the run folder.", "good")
+                reveal(self.video, True)

@@ -16,6 +16,11 @@ from lib.widgets import markup
 _log = logging.getLogger(__name__)
 
 
+def shipped_text(name: str) -> str:
+    """Return a script or a style sheet of this package. Given a path, anywidget never frees a widget."""
+    return files("lib.widgets").joinpath(name).read_text(encoding="utf-8")
+
+
 def styled[W: w.DOMWidget](widget: W, classes: str) -> W:
     """Give a widget the space-separated CSS `classes`, each prefixed with "ae-", and return it."""
     for name in classes.split():
@@ -79,7 +84,7 @@ class Panel:
 
     def __init__(self) -> None:
         colours = "".join(f"--ae-{name}:{colour};" for name, colour in COLOURS.items())
-        sheet = files("lib.widgets").joinpath("widgets.css").read_text(encoding="utf-8")
+        sheet = shipped_text("widgets.css")
         self._sheet = html("sheet", f"<style>.ae-root{{{colours}}}{sheet}</style>")
         self.problem = html("problem")
         self.widget = box("root")
@@ -91,11 +96,14 @@ class Panel:
         self.widget.children = (self._sheet, *children)
 
     @contextmanager
-    def acting(self) -> Iterator[None]:
-        """Run a block under the panel's lock, and show any error in the panel instead of raising it."""
+    def acting(self, *, unasked: bool = False) -> Iterator[None]:
+        """Run a block under the panel's lock, and show any error in the panel instead of raising it.
+
+        The last error is cleared first, unless the block is `unasked`: the work of a thread, not of a click.
+        """
         with self.lock:
             was_acting, self._is_acting = self._is_acting, True
-            self.problem.value = self.problem.value if was_acting else ""
+            self.problem.value = self.problem.value if was_acting or unasked else ""
             try:
                 yield
             except Exception as error:  # a callback's exception would go to a log that nobody has open
@@ -103,17 +111,17 @@ class Panel:
             finally:
                 self._is_acting = was_acting
 
-    def action(self, act: Callable[[], object]) -> Callable[[], None]:
+    def action[**P](self, act: Callable[P, object]) -> Callable[P, None]:
         """Wrap `act` as a widget callback that holds the panel's lock and shows any error in the panel.
 
         The callback does nothing if it is triggered by changes that another action is making.
         """
 
-        def guarded() -> None:
+        def guarded(*args: P.args, **keywords: P.kwargs) -> None:
             with self.lock:
                 if not self._is_acting:
                     with self.acting():
-                        act()
+                        act(*args, **keywords)
 
         return guarded
 

@@ -16,8 +16,8 @@ from lib.study.config import read_config
 from lib.study.design import read_design
 from lib.study.model_settings import read_endpoint
 from lib.study.recording import check_setup, configure
-from lib.study.session import Session
 from lib.widgets.advice import Adviser
+from lib.widgets.draft import DraftSession
 
 
 class ReviewPlan:
@@ -37,27 +37,27 @@ class ReviewPlan:
             configure(design)
             self.folder.write_manifest({}, {"requests": {"max_usd": design.max_usd}})
 
-    def open_session(self, setup: Setup) -> Session:
-        """Return a session on one of `setups`, creating its journal if this is the first time."""
-        design = self._design
-        return Session(
-            setup, self.folder.plan(design.identity(setup), design.suite.control_hz), design.policy
-        )
+    def open_session(self, setup: Setup) -> DraftSession:
+        """Return a session on one of `setups`. A new episode enters the folder with its first call."""
+        identity, policy = self._design.identity(setup), self._design.policy
+        if setup.gate:  # the policy runs before anyone is asked
+            self.folder.plan(identity, setup.suite.control_hz)
+        return DraftSession(setup, self.folder.journal_of(identity), policy, identity)
 
 
-def take_over(journal: Journal, decision: int, policy: Policy | str | None = None) -> Session:
+def take_over(journal: Journal, decision: int, policy: Policy | str | None = None) -> DraftSession:
     """Branch a recorded episode at a decision, and return a session on the new branch."""
     setup = recorded_setup(journal)
     policy = recorded_policy(journal, setup, policy)  # first, so that a refusal leaves no branch behind
-    return Session(setup, branch(journal, decision), policy)
+    return DraftSession(setup, branch(journal, decision), policy)
 
 
-def resume(journal: Journal, policy: Policy | str | None = None) -> Session:
+def resume(journal: Journal, policy: Policy | str | None = None) -> DraftSession:
     """Return a session that continues an episode which a person was operating."""
     if not is_human(journal.plan().identity):
         raise UsageError(f"{journal.name} is not a person's episode: take it over as a branch.")
     setup = recorded_setup(journal)
-    return Session(setup, journal, recorded_policy(journal, setup, policy))
+    return DraftSession(setup, journal, recorded_policy(journal, setup, policy))
 
 
 def folder_adviser(folder: RunFolder, keywords: Mapping[str, Any]) -> Adviser:

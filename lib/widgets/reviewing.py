@@ -35,13 +35,28 @@ class Review(Panel):
             on_value(picker, self.action(self._open))
             reveal(picker, len(picker.options) > 1)
         self.retry = button("Try again", self.action(self._open))
-        self._place = box("column")
-        self.lay_out(box("row", *self.pickers, self.retry), self.problem, self._place)
+        self._place = box("page")
+        self.lay_out(box("row corner", *self.pickers, self.retry), self.problem, self._place)
         with self.acting():
             self._open()
 
     def __repr__(self) -> str:
         return f"Review of {self.out.name}: open it in JupyterLab to operate the robot yourself."
+
+    @property
+    def task(self) -> str:
+        """The task of the episode that is open."""
+        return str(self.pickers[0].value)
+
+    @property
+    def seed(self) -> int:
+        """The seed of the episode that is open."""
+        return int(self.pickers[1].value)
+
+    @property
+    def played(self) -> int:
+        """How many episodes the run folder holds. One that was only looked at is not among them."""
+        return len(self._plan.folder.journals())
 
     def _where_to_begin(self) -> tuple[str, int, str, int]:
         """Return the unfinished episode that was played last, or else the first that has not ended."""

@@ -1,6 +1,9 @@
 """`lib.view`: browse a run folder."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+import sys
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -9,22 +12,26 @@ import ipywidgets as w
 from lib.core.errors import choose
 from lib.core.policy import Policy
 from lib.core.typed import valid_text
-from lib.record.events import Event, Row
+from lib.record import branches
+from lib.record.events import Row
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
-from lib.record.rows import EPISODE, operator_name, read_row
-from lib.record.table import load
-from lib.replay.frames import FrameCache
+from lib.record.rows import operator_name
+from lib.record.table import refresh_table
 from lib.replay.video import video
 from lib.study.config import ModelKeywords, declared, shows_keywords
+from lib.study.notebook import working_folder
 from lib.widgets import markup
-from lib.widgets.pane import Pane
-from lib.widgets.parts import Panel, box, button, html, mark, on_value, reveal, styled
+from lib.widgets.listing import QUIET_S, Listing
+from lib.widgets.panes import Panes
+from lib.widgets.parts import Panel, box, button, html, on_value, reveal, styled
 
 if TYPE_CHECKING:
     from lib.widgets.console import Console
 
 FILTERS = ("task", "condition", "end", "operator")
+FOLLOW_EVERY_S = 1.0
+PICTURE_FIRST_S = 2.0  # the longest that finding events waits for a picture
 
 
 class Viewer(Panel):
@@ -35,39 +42,43 @@ class Viewer(Panel):
     ) -> None:
         super().__init__()
         self._folder, self._policy, self._model_keywords = folder, policy, model_keywords
-        self._frames = FrameCache()
-        self.frame_executor, self._video_executor = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._listing = Listing(folder)
+        self._video_executor, self.event_executor = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self.console: Console | None = None
+        self._is_new_branch = False  # of the console's episode
+        self._beside_arm: object = None  # what the person last put beside an episode
+        self._follower: threading.Thread | None = None
+        self._watched = ""  # the episode that was last seen to grow
         filters = (*FILTERS, "cell") if folder.is_sweep() else FILTERS
         self.filters = {name: styled(w.Dropdown(), f"filter-{name}") for name in filters}
         self.episode, self.beside = styled(w.Dropdown(), "episode"), styled(w.Dropdown(), "beside")
-        self.count = html()
-        self.left, self.right = Pane(self, self, self._follow), Pane(self, self)
+        self.follow = w.ToggleButton(description="Follow", tooltip="Show what a run adds, as it goes")
+        self.count, self.said = html(), html()
+        self.panes = Panes(self, self)
+        self.left, self.right = self.panes.left, self.panes.right
         for each in self.filters.values():
             on_value(each, self.action(self._filter))
         on_value(self.episode, self.action(self._open))
-        on_value(self.beside, self.action(self._open_beside))
-        self._panes = box("panes", self.left.widget, self.right.widget)
+        on_value(self.beside, self.action(self._choose_beside))
+        on_value(self.follow, self._start_following)
         reload = button("Reload", self.action(self._reload), tooltip="Read the folder again")
         self._browser = box(
             "column",
             box("row", *self.filters.values(), self.count),
-            box("row", self.episode, self.beside, reload),
-            self._panes,
+            box("row", self.episode, self.beside, self.follow, reload),
+            self.said,
+            self.panes.widget,
         )
         self.back = button("Back to the run", self.action(self._leave))
-        self._way_back, self._console_box = box("row", self.back), box("column")
+        self._way_back, self._console_box = box("row corner", self.back), box("page")
         self.lay_out(self.problem, self._browser, self._console_box)
-        self._read()
         with self.acting():
-            self._reload(read=False)
+            self._list(next(iter(self._listing.running()), None))
+            self._open()
+            self.follow.value = self._listing.is_live()
 
     def __repr__(self) -> str:
-        return f"Viewer of {self._folder.path.name}, {markup.counted(len(self._rows), 'episode')}."
-
-    def render(self, journal: Journal, events: list[Event], as_packet: bool) -> Future[dict[str, bytes]]:
-        """Start rendering the scene after these events in the background."""
-        return self.frame_executor.submit(self._frames.after, journal, events, as_packet=as_packet)
+        return f"Viewer of {self._folder.path.name}, {markup.counted(len(self._listing.rows), 'episode')}."
 
     def film(self, row: Row) -> Future[Path]:
         """Start writing an episode's video in the background."""
@@ -75,80 +86,148 @@ class Viewer(Panel):
         which = {name: row[name] for name in ("branch", "repeat", "cell") if name in row}
         return self._video_executor.submit(video, self._folder.path, *case, **which)
 
+    def diagnose(self, journal: Journal) -> Future[list[Row]]:
+        """Start finding an episode's physical events in the background, once its first picture is there."""
+
+        def find() -> list[Row]:
+            with self.lock:  # the click that asked for this also asks for a picture
+                drawn = self.left.projector.executor.submit(int)
+            wait([drawn], timeout=PICTURE_FIRST_S)
+            from lib.replay.diagnosis.tables import episode_events  # slow to import
+
+            return episode_events(journal)
+
+        return self.event_executor.submit(find)
+
     def operate(self, journal: Journal, decision: int | None) -> None:
         """Take over at a decision, or continue a person's episode."""
         # Browsing needs neither the model's client nor a policy, and they are slow to import.
         from lib.widgets import review_plan
         from lib.widgets.console import Console
 
+        if self.console:  # the second half of a double click
+            return
+        self.panes.pause()
         adviser = review_plan.folder_adviser(RunFolder(journal.folder), self._model_keywords)
         if decision is None:
             session = review_plan.resume(journal, self._policy)
         else:
             session = review_plan.take_over(journal, decision, self._policy)
-        self.console = Console(self, session, adviser)
+        self.console, self._is_new_branch = Console(self, session, adviser), decision is not None
         self._console_box.children = (self._way_back, self.console.widget)
         reveal(self._browser, False)
+
+    def discard(self, journal: Journal) -> None:
+        """Take a person's branch out of the run."""
+        parent = journal.plan().parent
+        path = branches.discard(journal)
+        refresh_table(RunFolder(journal.folder))
+        self._reload(parent and Journal(journal.path.with_stem(parent.episode)).key)
+        self.said.value = markup.notice(f"Moved {journal.name} to discarded/{path.name} in the run folder.")
 
     def _leave(self) -> None:
         if not (console := self.console):
             return
+        journal, is_asking = console.session.journal, console.advice_tab.thread
         self.console, self._console_box.children = None, ()
         console.close()
         reveal(self._browser, True)
+        if self._is_new_branch and not (is_asking or branches.has_own_events(journal)):
+            journal.path.unlink()
+            return
         for each in self.filters.values():
             each.value = ""
-        self._reload(console.session.journal.key)
+        self._reload(journal.key)
 
-    def _read(self) -> None:
-        rows = load(self._folder.path).filter([*EPISODE, "operator", "model", "end"]).to_dict("records")
-        self._rows: dict[str, Row] = {self._folder.journal_of(row).key: row for row in rows}
-
-    def _reload(self, wanted: str | None = None, *, read: bool = True) -> None:
-        if read:
-            self._read()
-        for name, each in self.filters.items():
-            values = sorted({row[name] for row in self._rows.values()})
-            _offer(each, {"": f"any {name}"} | {value: value for value in values})
-        self._filter(wanted)
-
-    def _filter(self, wanted: str | None = None) -> None:
-        labels = {
-            name: f"{row['task']}, seed {row['seed']}, {_label(row)}"
-            for name, row in self._rows.items()
-            if all(each.value in ("", row[column]) for column, each in self.filters.items())
-        }
-        self.count.value = markup.text(f"{len(labels):,} of {len(self._rows):,} episodes", "faint")
-        _offer(self.episode, labels, wanted)
+    def _reload(self, wanted: str | None = None) -> None:
+        self._listing.update()
+        self._list(wanted)
         self._open()
 
-    def _open(self) -> None:
-        row = self._rows.get(self.episode.value)
+    def _filter(self) -> None:
+        self._list()
+        self._open()
+
+    def _list(self, wanted: str | None = None, *, keeps_wanted: bool = False) -> None:
+        """Fill the menus. With `keeps_wanted`, that episode is listed whatever the filters say."""
+        rows = self._listing.rows
+        for name, each in self.filters.items():
+            values = sorted({row[name] for row in rows.values()} | {each.value or ""} - {""})
+            _offer(each, {"": f"any {name}"} | {value: value for value in values})
+        labels = {
+            key: f"{row['task']}, seed {row['seed']}, {_label(row)}"
+            for key, row in rows.items()
+            if (keeps_wanted and key == wanted)
+            or all(each.value in ("", row[column]) for column, each in self.filters.items())
+        }
+        self.count.value = markup.text(f"{len(labels):,} of {len(rows):,} episodes", "faint")
+        _offer(self.episode, labels, wanted)
+
+    def _list_beside(self) -> None:
+        row = self._listing.rows.get(self.episode.value)
         others = {
-            name: f"beside {_label(other)}"
-            for name, other in self._rows.items()
+            key: other
+            for key, other in self._listing.rows.items()
             if row and other is not row and (other["task"], other["seed"]) == (row["task"], row["seed"])
         }
-        _offer(self.beside, {"": "nothing beside it"} | others)
+        labels = {key: f"beside {_label(other)}" for key, other in others.items()}
+        _offer(self.beside, {"": "nothing beside it"} | labels)
+        self.beside.value = next(
+            (key for key, other in others.items() if _arm(other) == self._beside_arm), ""
+        )
         self.beside.disabled = not others
-        self._fill(self.left, row)
-        self._open_beside()
 
-    def _open_beside(self) -> None:
-        self._fill(self.right, self._rows.get(self.beside.value))
-        mark(self._panes, "pair", self.beside.value)
-        self._follow()
+    def _open(self, step: int | None = None) -> None:
+        self._list_beside()
+        self.said.value, journals = "", self._listing.journals
+        if step is None:
+            step = sys.maxsize if self.episode.value in self._listing.running() else 0
+        self.panes.open(journals.get(self.episode.value), journals.get(self.beside.value), step)
 
-    def _fill(self, pane: Pane, row: Row | None) -> None:
-        reveal(pane.widget, False)
-        if row:
-            journal = self._folder.journal_of(row)
-            pane.open(journal, read_row(journal))
-            reveal(pane.widget, True)
+    def _choose_beside(self) -> None:
+        self._beside_arm = self.beside.value and _arm(self._listing.rows[self.beside.value])
+        self._open(self.left.step)
 
-    def _follow(self) -> None:
-        if self.beside.value:
-            self.right.seek(self.left.entry.step)
+    def _start_following(self) -> None:
+        if self.follow.value:
+            self._follower = threading.Thread(target=self._keep_following, name="follow", daemon=True)
+            self._follower.start()
+
+    def _keep_following(self) -> None:
+        changed_s = time.monotonic()
+        while True:
+            time.sleep(FOLLOW_EVERY_S)
+            with self.acting(unasked=True):
+                if not self.follow.value or self._follower is not threading.current_thread():
+                    return
+                try:
+                    changed_s = time.monotonic() if self.console or self._catch_up() else changed_s
+                except FileNotFoundError:  # a journal went while the folder was read
+                    continue
+                except Exception:
+                    self.follow.value = False
+                    raise
+                self.follow.value = time.monotonic() - changed_s < QUIET_S
+
+    def _catch_up(self) -> bool:
+        """Show what the run has added, and return whether it has added anything."""
+        panes, shown = self.panes, (self.episode.value, self.beside.value)
+        is_through = panes.shown and self.left.has_ended and self._watched == shown[0]
+        is_through = is_through and self.left.step >= panes.last_step
+        if not (changed := self._listing.update()):
+            return False
+        self._list(shown[0], keeps_wanted=True)
+        listed = {key for _, key in self.episode.options}
+        running = [key for key in self._listing.running() if key in listed]
+        if is_through and running:  # the episode that was being watched has ended, so watch the next
+            self.episode.value = running[0]
+        self._list_beside()
+        if (self.episode.value, self.beside.value) != shown:
+            self._open(self.left.step if panes.shown and self.episode.value == shown[0] else None)
+        elif grown := [pane for pane in panes.shown if pane.journal.key in changed]:
+            self._watched = shown[0]
+            panes.read_again(grown)
+        return True
 
 
 def _label(row: Row) -> str:
@@ -158,10 +237,17 @@ def _label(row: Row) -> str:
     return f"{row['condition']}{f' ({details})' if details else ''}: {row['end'].replace('_', ' ')}"
 
 
+def _arm(row: Row) -> tuple[object, ...]:
+    """Return what tells an episode apart from the others of its case."""
+    return tuple(row.get(name) for name in ("condition", "cell", "repeat", "branch"))
+
+
 def _offer(menu: w.Dropdown, labels: dict[str, str], wanted: str | None = None) -> None:
     """Change a menu's options, keeping its choice if that is still among them."""
     wanted = wanted or menu.value
-    menu.options = [(valid_text(label), value) for value, label in labels.items()]
+    options = tuple((valid_text(label), value) for value, label in labels.items())
+    if options != tuple(menu.options):  # setting them closes a menu that is open
+        menu.options = options
     menu.value = wanted if wanted in labels else next(iter(labels), None)
 
 
@@ -183,4 +269,5 @@ def view(
     known = {
         choose("keyword", name, declared(ModelKeywords)): value for name, value in model_keywords.items()
     }
-    return Viewer(RunFolder(out), policy, known)
+    path = Path(out).expanduser()
+    return Viewer(RunFolder(path if path.exists() else working_folder() / path), policy, known)

@@ -143,7 +143,7 @@ def test_an_aid_that_a_model_could_not_be_told_of_is_refused(slider):
 def test_an_agent_and_a_person_get_the_same_view(lab):
     study = {"suite": "slider", "tasks": "near", "conditions": "direct", "cameras": "top", "aids": gap}
     console = (panel := lib.review(**study, out=lab.out)).console
-    assert list(console.cameras.tiles) == ["top"]
+    assert list(console.cameras.images) == ["top"]
     assert [label for label, _ in console.tabs.options] == ["Act", "Finish", "Give up", "Gap", "Ask Astra"]
     console.forms.load("gap", {"to": [0.125]})
     send(console, "gap")

@@ -7,6 +7,8 @@ from PIL import Image
 
 import lib
 from lib.footage.marks import Thing
+from tests.widgets.hands import point as click_pixel
+from tests.widgets.hands import words as text_of
 
 
 def answer(marks):
@@ -80,14 +82,12 @@ def test_the_cap_holds_and_a_paid_answer_is_not_bought_twice(footage, marks, lab
 
 
 def click_at(widget, u, v):
-    """As a person would: on the button over the place, and again in the enlarged picture."""
-
-    def press(across, down):
-        widget.cells[min(widget.cells, key=lambda at: abs(at[0] - across) + abs(at[1] - down))].click()
-
-    press(u / 640, v / 480)
-    left, top, right, bottom = widget._window
-    press((u - left) / (right - left), (v - top) / (bottom - top))
+    """As a person would: near the place, and then on it in the enlarged picture."""
+    click_pixel(widget.picture, "frame", u + 9, v - 9)
+    left, top, zoom = widget.picture.window
+    assert 0 < (u - left) * zoom < 640
+    assert 0 < (v - top) * zoom < 480
+    click_pixel(widget.picture, "frame", round(u, 1), round(v, 1))
 
 
 def test_a_person_marks_a_whole_scene_by_clicking(footage, marks):
@@ -97,7 +97,7 @@ def test_a_person_marks_a_whole_scene_by_clicking(footage, marks):
     for thing in marks.things:
         widget.name.value, widget.shape.value = thing.name, thing.shape
         widget.role.value, widget.on.value = thing.role, thing.on
-        widget.buttons["Add or change"].click()
+        widget.buttons["Add"].click()
     wanted = [(each, each.thing, each.point) for each in marks.points]
     for mark, subject, point in wanted + [(each, "right hand", each.doing) for each in marks.hands]:
         widget.frame.value, widget.subject.value = mark.frame, subject
@@ -106,7 +106,7 @@ def test_a_person_marks_a_whole_scene_by_clicking(footage, marks):
     saved = footage.marks
     assert (saved.things, saved.authors) == (marks.things, ("Ada",))
     for made, meant in zip(saved.points + saved.hands, marks.points + marks.hands, strict=True):
-        assert (made.u, made.v) == pytest.approx((meant.u, meant.v), abs=1.3)
+        assert (made.u, made.v) == pytest.approx((meant.u, meant.v), abs=0.06)
 
     widget.buttons["Build"].click()
     assert widget.scene.table().loc["desk", "height_m"] == pytest.approx(0.72, abs=0.02)
@@ -119,3 +119,38 @@ def test_a_person_marks_a_whole_scene_by_clicking(footage, marks):
     assert "can stands on" in widget.problem.value
     widget.buttons["Undo"].click()
     assert footage.marks == saved
+
+
+def test_a_hands_mark_is_changed_only_under_its_own_name(footage, marks):
+    footage.save(marks, "Ada")
+    widget, grasp = lib.mark_video(footage, "Ada"), marks.hands[0]
+    widget.frame.value, widget.subject.value = grasp.frame, "right hand"
+    widget.point.value = "release"
+    for label in ("Erase", "→"):
+        widget.buttons[label].click()
+        assert "has no mark for release in this frame" in text_of(widget)
+    click_at(widget, 100, 100)
+    assert "is marked as grasp" in text_of(widget)
+    assert footage.marks.hands == marks.hands
+
+
+def test_a_renamed_thing_keeps_its_marks_and_dropped_marks_are_counted(footage, marks):
+    footage.save(marks, "Ada")
+    widget = lib.mark_video(footage, "Ada")
+    widget.subject.value = "can"
+    widget.buttons["Add"].click()
+    assert "already a can" in text_of(widget)
+    widget.shape.value = "box"
+    widget.buttons["Change"].click()
+    assert f"dropped {sum(each.thing == 'can' for each in marks.points)} marks" in text_of(widget)
+    widget.buttons["Undo"].click()
+    widget.subject.value = "desk"
+    widget.name.value = "bench"
+    widget.buttons["Change"].click()
+    assert footage.marks.as_json() == replace(marks, authors=("Ada",)).as_json().replace('"desk"', '"bench"')
+
+    said = []
+    widget.said.observe(lambda change: said.append(change.new), "value")
+    widget.buttons["Build"].click()
+    assert "Building the scene" in said[0]
+    assert "Building" not in text_of(widget)

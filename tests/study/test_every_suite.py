@@ -44,8 +44,8 @@ def test_a_paid_run_and_all_that_follows_it(lab, tmp_path, name, condition, inte
     assert json.loads((dataset / "meta" / "info.json").read_text())["total_frames"] == row.steps
 
     viewer = lib.view(lab.out)
-    viewer.left.scrubber.value = 1
-    assert "decision 1" in viewer.left.place.value
+    viewer.panes.on.click()
+    assert "Decision 1" in viewer.left.words.value
     assert not viewer.problem.value
 
     review = lib.review(**study, out=tmp_path / "review")

@@ -26,7 +26,9 @@ out = sys.argv[1]
 np.save(f"{{out}}/strip.npy", list(lib.filmstrip(out, *{CASE}, frames=4, camera="wrist").values()))
 lib.video(out, *{CASE}, most_frames=2, cameras="left")
 pane = lib.view(out).left
-pane.scrubber.value = len(pane.entries) - 1
+pane.seek(pane.entries[-1].step - 1)
+assert pane.rendering.result()
+pane.seek(pane.entries[-1].step)
 open(f"{{out}}/last.jpg", "wb").write(pane.rendering.result()["wrist"])
 """
 

@@ -17,9 +17,10 @@ def walk(widget):
 
 
 def markup_of(panel):
-    return "\n".join(
-        each.value for each in walk(panel.widget) if isinstance(each, w.HTML) and "<style>" not in each.value
+    shown = (
+        each.value if isinstance(each, w.HTML) else getattr(each, "html", "") for each in walk(panel.widget)
     )
+    return "\n".join(each for each in shown if "<style>" not in each)
 
 
 def words(panel):
@@ -32,16 +33,42 @@ def press(control, tooltip, times=1):
         button.click()
 
 
-def fill(console, tool, **values):
-    console.tabs.value = tool
-    controls = console.forms.controls(tool)
+def click(panel, label):
+    """Press the button or the choice on screen that has this label."""
+    for each in walk(panel.widget):
+        if isinstance(each, w.Button) and each.description == label:
+            assert not each.disabled, words(panel)
+            return each.click()
+        if isinstance(each, w.ToggleButtons) and label in each._options_labels:
+            each.label = label
+            return None
+    raise LookupError(label)
+
+
+def point(cameras, name, u, v):
+    cameras._handle_custom_msg({"camera": name, "pixel": [u, v]}, [])
+
+
+def hit(owner, *keys, scene=None):
+    """Press keys, such as "Enter" or "Shift+ArrowUp"."""
+    for key in keys:
+        press = {"key": key.removeprefix("Shift+"), "shift": key.startswith("Shift+")}
+        owner.keys._handle_custom_msg(press | {"scene": owner.keys.scene if scene is None else scene}, [])
+
+
+def enter(form, **values):
     for name, value in values.items():
         if isinstance(value, list):
-            for number, each in zip(controls[name].numbers, value, strict=True):
-                number.value = each
+            for number, each in zip(form.controls[name].numbers, value, strict=True):
+                number.value = str(each)
         else:
-            controls[name].editor.value = value
-    return controls
+            form.controls[name].editor.value = str(value)
+    return form.controls
+
+
+def fill(console, tool, **values):
+    console.tabs.value = tool
+    return enter(console.forms.form(tool), **values)
 
 
 def send(console, tool, **values):

@@ -6,6 +6,7 @@ import pytest
 import lib
 from lib.loopback import Server
 from lib.record.events import RequestEvent
+from lib.widgets.markup import dollars
 from tests.widgets.hands import calls, fill, markup_of, send, words
 
 ANSWER = lib.Call("accept", {"execution": "ok", "intent": "aligned", "reason": "<b>$x^2$</b>", "steps": 4})
@@ -30,7 +31,7 @@ def test_the_answer_is_priced_and_shown_before_it_runs(review, server):
     console = widget.console
     console.tabs.value = "ask"
     quoted = words(widget)
-    assert lib.load(widget.out).operator[0] == "human"
+    assert not widget.played
     ask(console)
     request = next(event for event in console.session.events if isinstance(event, RequestEvent))
     row = lib.load(widget.out).iloc[0]
@@ -63,6 +64,7 @@ def test_aided_and_unaided_episodes_are_never_pooled(review, server):
     widget = review(base_url=server.base_url, seeds="0-1")
     ask(widget.console)
     widget.pickers[1].value = 1
+    send(widget.console, "accept")
     success = lib.metrics.success(lib.load(widget.out))
     assert sorted(success["configuration"]) == ["Hybrid (human)", "Hybrid (human+test-server)"]
     assert "test-server is a script" in success.attrs["caption"]
@@ -95,7 +97,7 @@ def test_the_widget_works_while_it_waits(review):
         thread = console.advice_tab.thread
         assert "Waiting" in words(widget)
         fill(console, "accept", steps=10)
-        assert 'cx="243.0"' in console.cameras.tiles["left"].drawing.value
+        assert 'cx="243.0"' in console.cameras.drawings["left"]
         assert console.send.disabled
         release.set()
         thread.join(30)
@@ -114,6 +116,28 @@ def test_a_missing_key_and_a_spent_cap_are_messages_in_place(review, server):
     assert "max_usd=0.01" in words(widget)
     assert not server.log
     assert lib.load(widget.out).operator[0] == "human"
+
+
+def test_a_dropped_request_is_told_apart_from_what_was_billed(review):
+    with Server(lambda request: ANSWER, api_key=None, faults=["dropped_connection"]) as server:
+        widget = review(base_url=server.base_url)
+        ask(widget.console)
+    row = lib.load(widget.out).iloc[0]
+    assert 0 < row.usd < row.unanswered_usd
+    billed, unanswered = dollars(row.usd), dollars(row.unanswered_usd)
+    assert f"This answer cost {billed}" in words(widget)
+    assert f"also counts its worst case, {unanswered}" in words(widget)
+    assert f"{billed} in 2 requests, and up to {unanswered} for what got no answer" in words(widget)
+
+
+def test_an_answer_that_would_be_refused_cannot_be_run(review):
+    far = lib.Call("act", {"reason": "", "position": [9], "steps": 5})
+    with Server(lambda request: far, api_key=None) as server:
+        widget = review(base_url=server.base_url, conditions="direct")
+        ask(widget.console)
+    assert "would be refused: the target is 9.000 m away" in words(widget)
+    widget.console.advice_tab.run.click()
+    assert not calls(widget.console)
 
 
 def sent(console):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lib
+from lib.core.errors import Refusal
 from lib.core.fields import Choice, Field, Integer, Number, Quaternion, Text, Vector
 from lib.core.interface import Interface
 from lib.episode.machine import Episode
@@ -58,10 +59,28 @@ def test_every_field_holds_a_value_and_can_be_kept(field, value):
 def test_a_sliders_snap_to_its_steps_is_not_an_edit():
     control = control_for(Number("gripper", "", 0, 1, nullable=True), lambda: None)
     control.begin(0.511)
-    control.editor.value = 0.51
+    control.slider.value = 0.51
     assert control.value is None
-    control.editor.value = 0.5
+    control.slider.value = 0.5
     assert control.value == 0.5
+
+
+@pytest.mark.parametrize("typed", ["7", "-1", "0,5", "half", "nan", "1e999"])
+def test_what_is_typed_is_refused_as_it_is_and_never_clipped(typed):
+    field = Number("gripper", "", 0, 1, nullable=True)
+    control = control_for(field, lambda: None)
+    control.editor.value = typed
+    assert control.editor.value == typed
+    with pytest.raises(Refusal, match="from 0 to 1"):
+        field.check(control.value)
+
+
+def test_a_value_that_is_not_known_is_blank_until_the_slider_is_touched():
+    control = control_for(Number("forward", "", -1, 2, nullable=True), lambda: None)
+    control.begin(None)
+    assert (control.editor.value, control.value) == ("", None)
+    control.keep.value = False
+    assert (control.editor.value, control.value) == ("0", 0)
 
 
 def test_an_orientation_is_nudged_about_the_frames_axes():
@@ -85,8 +104,9 @@ def test_a_suite_with_one_uncalibrated_camera_and_its_own_fields(review, slider,
     monkeypatch.setattr(Slider, "camera", lambda self, name: None)
     monkeypatch.setattr(Slider, "move", lambda self, _, command: commands.append(command) or self.hold(1))
     widget = review(conditions=None)
-    assert "would be refused: moves must be a list of primitives" in words(widget)
-    controls = widget.console.forms.controls("act")
+    assert "Fill in moves first" in words(widget)
+    assert "refused" not in widget.console.verdict.value
+    controls = widget.console.forms.form("act").controls
     buttons = {each.description: each for each in walk(controls["moves"].widget) if hasattr(each, "click")}
     for label in ("forward", "stop", "⌫", "left"):
         buttons[label].click()

@@ -8,7 +8,7 @@ import pytest
 import lib
 from lib.core.errors import EpisodeError
 from tests.slider import Creep, Slider
-from tests.widgets.hands import calls, fill, markup_of, press, send, words
+from tests.widgets.hands import calls, click, enter, fill, hit, markup_of, point, press, send, words
 
 
 def test_a_person_writes_the_record_that_a_batch_run_writes(review, tmp_path_factory):
@@ -45,7 +45,8 @@ def test_the_same_call_continues_and_the_older_widget_notices(review):
 
 def test_a_held_journal_is_a_message_and_can_be_tried_again(review, monkeypatch):
     monkeypatch.setattr("lib.study.session.LOCK_WAIT_S", 0.01)
-    with review().console.session.journal.writing():
+    send(console := review().console, "accept")
+    with console.session.journal.writing():
         widget = review()
     assert "Another widget" in words(widget)
     widget.retry.click()
@@ -53,7 +54,7 @@ def test_a_held_journal_is_a_message_and_can_be_tried_again(review, monkeypatch)
     assert "Another widget" not in words(widget)
 
 
-def test_a_refusal_is_foretold_without_a_step_of_physics_and_then_shown_in_place(review):
+def test_a_refusal_is_foretold_without_a_step_of_physics_and_the_call_is_not_sent(review):
     widget = review(conditions="direct")
     console = widget.console
     size = console.session.journal.path.stat().st_size
@@ -63,20 +64,20 @@ def test_a_refusal_is_foretold_without_a_step_of_physics_and_then_shown_in_place
     press(position, "position x +")
     assert "would be refused: the target is 0.060 m away" in words(widget)
     assert (console.session.episode.world.steps, console.session.journal.path.stat().st_size) == (0, size)
-    console.send.click()
-    assert "Refused: the target is 0.060 m away" in words(widget)
+    assert console.send.disabled
+    hit(console, "Enter")
     assert position.value == [0.06]  # still there to be mended
-    assert lib.load(widget.out).refusals[0] == 1
+    assert not calls(console)
 
 
 def test_targets_start_kept_and_from_the_observation(review):
     console = review(conditions="direct", seeds=40).console
     position = fill(console, "act", steps=2)["position"]
-    assert (position.value, position.numbers[0].value) == (None, 0.04)
+    assert (position.value, position.numbers[0].value) == (None, "0.04")
     press(position, "position x +")
     assert position.value == [0.05]
     console.send.click()
-    assert (position.value, position.numbers[0].value) == (None, 0.05)
+    assert (position.value, position.numbers[0].value) == (None, "0.05")
     console.send.click()
     assert json.loads(calls(console)[-1].arguments) == {"reason": "", "position": None, "steps": 2}
 
@@ -85,7 +86,7 @@ def test_the_prefix_is_redrawn_without_rendering(review, monkeypatch):
     console = review().console
     monkeypatch.setattr(Slider, "render", None)
     fill(console, "accept", steps=10)
-    assert 'cx="243.0"' in console.cameras.tiles["left"].drawing.value  # 10 mm at 300 px a metre
+    assert 'cx="243.0"' in console.cameras.drawings["left"]  # 10 mm at 300 px a metre
 
 
 @pytest.mark.parametrize("rewinds", [True, False])
@@ -136,11 +137,11 @@ def test_aids_and_rewrite(review):
     console = widget.console
     assert "the goal is at 2.5" in words(widget)
     send(console, "calculate", code="6 * 7 + observation['position'][0]")
-    assert "42" in console.told.value
+    assert "42" in console.readout.told.value
     console.tabs.value = "look"
-    console.cameras.tiles["top"].spots.children[4].click()
+    point(console.cameras, "top", 400, 45)
     assert json.loads(calls(console)[-1].arguments) == {"camera": "top", "u": 400, "v": 45}
-    assert bytes(console.cameras.tiles["look"].image.value) == console.session.episode.packet().images["look"]
+    assert console.cameras.images["look"] == console.session.episode.packet().images["look"]
     send(console, "rewrite", instruction="go back")
     send(console, "accept")
     assert console.session.packet.observation == {"position": [-0.015]}
@@ -198,18 +199,85 @@ def test_what_cannot_be_reviewed_is_refused(review, tmp_path):
         review()
 
 
-def test_a_person_builds_a_sequence_from_examples_or_computes_one(review):
+def test_a_person_builds_a_sequence_from_forms_or_computes_one(review):
     console = review(conditions="direct", moves="sequence").console
     steps = fill(console, "act")["sequence"]
-    press(steps, "Slide the marker.")
-    press(steps, "Let time pass.")
-    steps.editor.value = steps.editor.value.replace("[0]", "[0.04]")
+    enter(steps.form, position=[0.03])
+    steps.add_button.click()
+    steps.kind.value = "wait"
+    enter(steps.form, seconds=1)
+    steps.add_button.click()
+    steps.editor.value = steps.editor.value.replace("[0.03]", "[0.04]")
     console.send.click()
     assert console.session.packet.observation["position"] == [0.04]
-    assert console.session.packet.status["step"] == 26
+    assert console.session.packet.status["step"] == 30
     send(console, "act", code="x = 0.08\ncommand([x], 5)\nwait(1)", frames="top")
     assert "along_the_way" in console.session.images
     send(console, "act", code="x = 0.1\ncommand([x], 5)")
     console.session.undo()
     console.session.give(lib.Call("act", {"reason": "", "code": "command([x - 0.01], 5)"}))
     assert console.session.packet.observation["position"] == [0.07]
+
+
+def test_an_episode_that_is_only_looked_at_leaves_no_row(review):
+    widget = review(seeds="0-2")
+    widget.pickers[1].value = 1
+    assert not widget.played
+    send(widget.console, "accept")
+    widget.pickers[1].value = 2
+    table = lib.verify(widget.out)
+    assert (table.seed.tolist(), table.verified.all()) == ([1], True)
+    gc.collect()
+    assert len(list(widget.out.glob("working/draft-*.jsonl"))) == 1  # that of the open one
+
+
+def test_of_two_widgets_on_a_new_episode_the_first_to_move_stands(review):
+    first, second = review(), review()
+    send(first.console, "accept", steps=3)
+    send(second.console, "accept", steps=9)
+    assert "moved on elsewhere" in words(second)
+    send(second.console, "accept", steps=2)
+    assert lib.verify(first.out)[["steps", "verified"]].to_numpy().tolist() == [[5, True]]
+
+
+def test_clicks_under_look_stop_when_the_aids_are_used_up(review):
+    widget = review()
+    console = widget.console
+    send(console, "look", u=481)
+    assert "u must be a number from 0 to 480" in words(widget)
+    for used in range(20):
+        assert f"{max(8 - used, 0)} aid" in words(widget)
+        point(console.cameras, "left", 10 * used, 50)
+    assert "aids are used up" in words(widget)
+    send(console, "accept")
+    assert "8 aids and 5 refusals left" in words(widget)
+    assert [call.refusal for call in calls(console)] == [None] * 9
+
+
+def test_a_move_leaves_an_unkept_note_and_the_calculation(review):
+    widget = review()
+    console = widget.console
+    send(console, "note", text="kept")
+    fill(console, "note", text="kept, and more")
+    send(console, "calculate", code="6 * 7")
+    send(console, "accept")
+    assert console.forms.call("note").arguments == {"text": "kept, and more"}
+    assert fill(console, "calculate")["code"].value == "6 * 7"
+    assert "Last result: 42" in words(widget)
+    assert "triangulate([(camera, u, v), ...])" in words(widget)
+    assert review().console.forms.call("note").arguments == {"text": "kept"}
+
+
+def test_keys_nudge_run_repeat_and_accept(review):
+    widget = review()
+    console = widget.console
+    click(widget, "Replace")
+    click(widget, "misaligned")
+    hit(console, "Shift+ArrowLeft", "Backspace")
+    click(widget, "misaligned")
+    hit(console, "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft", "Enter", "r", "r")
+    assert console.session.packet.observation == {"position": [0.06]}
+    hit(console, "a", "r")
+    assert console.session.packet.observation == {"position": [0.09]}
+    hit(console, "Enter", "r", "a", scene=console.keys.scene - 1)  # pressed before the last picture came
+    assert len(calls(console)) == 5

@@ -12,7 +12,7 @@ from lib.core.interface import Call
 from lib.core.packet import Packet
 from lib.core.sequence import step_list, takes_sequences
 from lib.experts.course.gaits import generate, stitch
-from lib.experts.course.steering import steer
+from lib.experts.course.steering import Intent, steer
 from lib.sim.g1 import CONTROL_HZ, frames
 from lib.sim.g1.joints import LIMITS_RAD
 from lib.sim.g1.tracker import chosen_tracker
@@ -55,6 +55,23 @@ def _half_seconds(truth: Truth, table: Table) -> Iterator[np.ndarray]:
         position_m = position_m + from_yaw(yaw_rad)[:2, :2] @ travel[:2]
         yaw_rad += travel[2]
         truth = replace(truth, frame=frame, step=truth.step + DENSE_FRAMES)
+
+
+def walking_rows(packet: Packet, pace: float, turn_rad_s: float, ducks: bool) -> list[list[float]] | None:
+    """Return the next table of a walk that a person steers, or None if the robot's state is withheld.
+
+    It reads only the packet. As joint targets it gives the gait's angles, which nothing keeps in balance.
+    """
+    if "joints" not in (seen := packet.observation):
+        return None
+    table, intent = _table_field(packet), Intent(pace, turn_rad_s, ducks, stands=not (pace or turn_rad_s))
+    frame = np.concatenate([seen["root"], seen["joints"], seen["joint_speeds"]])
+    if table.rows == KEY_FRAMES:
+        links = (len(table.columns) - len(YAWS)) // 3
+        rows = generate(intent, packet.status["step"], frame[frames.HEIGHT], links)
+    else:
+        rows = stitch(frame, intent)
+    return list((rows[:TARGET_ROWS, frames.ANGLES] if table.rows == TARGET_ROWS else rows).tolist())
 
 
 def noise(truth: Truth, packet: Packet) -> Call:
