@@ -25,6 +25,8 @@ SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
+# What a person needs on screen to make a decision.
+NEEDED = ":is(.ae-title, .ae-tile, .ae-status, .ae-answer button, .ae-field, .ae-field .ae-text, .ae-verdict)"
 NO_CHROMIUM = "needs Chromium on PATH (on Debian: apt-get install chromium)"
 
 
@@ -79,7 +81,7 @@ class Lab:
         scale = image.evaluate("node => node.getBoundingClientRect().width / node.naturalWidth")
         image.click(position={"x": u * scale, "y": v * scale})
 
-    def off_screen(self, selector: str) -> list[str]:
+    def off_screen(self, selector: str = NEEDED) -> list[str]:
         """The text of the shown parts that cannot be seen whole without scrolling, or are cut off."""
         return self.shown(selector).evaluate_all(
             """nodes => nodes.filter(node => {

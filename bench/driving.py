@@ -49,12 +49,15 @@ class Player:
         for key in keys:
             self.lab.page.keyboard.press(key)
             self.keys += 1
+            if key == "Enter":  # it counts only once the last picture has come
+                self.lab.settle()
         self.lab.settle()
 
-    def type(self, field: str, value: float) -> None:
-        self.lab.shown(f".ae-field-{field} input").fill(str(value))
+    def type(self, field: str, *values: float) -> None:
+        for index, value in enumerate(values):
+            self.lab.shown(f".ae-field-{field} input").nth(index).fill(str(value))
+            self.clicks += 1
         self.lab.settle()
-        self.clicks += 1
 
     def point(self, point_m: np.ndarray, *cameras: str) -> None:
         """Click where each camera sees a point."""
@@ -86,11 +89,12 @@ def cube_into_bowl(player: Player) -> None:
 def blocks_into_basket(player: Player) -> None:
     """It has only the head camera, so each target is one click and a height."""
     episode = player.look()
+    start = episode.world.observe()
     order = episode.setup.task.declaration(episode.setup.seed).shown_order
     for colour, spot_m in zip(order, SPOTS_M, strict=True):
         block = player.find(f"{colour} ")
         side = "left" if block["position"][0] < 0 else "right"
-        rest_m = np.array([-0.25 if side == "left" else 0.25, 0, 0.15])
+        home_m = start[f"{side}_position"]
         player.click(f"{side} hand")
         player.type("height", block["position"][2])
         player.point(np.array(block["position"]), "head")
@@ -100,10 +104,10 @@ def blocks_into_basket(player: Player) -> None:
         x_m, y_m, _ = player.find("basket")["position"]
         player.point(np.array([x_m + spot_m[0], y_m + spot_m[1], 0.08]), "head")
         player.click("open", "Go there")
-        if not player.look().progress.end:  # out of the other arm's way
-            player.type("height", rest_m[2])
-            player.point(rest_m, "head")
-            player.click("straight", "Go there")
+        player.type("target", *home_m)
+        player.click("Go there")
+    player.click("Act")
+    player.press(*["Enter"] * 5)  # all must be still for a moment
 
 
 def bend_and_lift(player: Player) -> None:

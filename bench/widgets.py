@@ -6,12 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import lib
+from bench.browser import Lab, open_lab
 from bench.reading import Reading
 from lib.record.folder import RunFolder
 
 TASK = "pumpkins_in_clutter"  # the fullest table
 CLICKS = 15
 EPISODES = 1000
+# The tallest forms of each kind of robot.
+LAYOUTS = (
+    {"suite": "single_arm", "conditions": "hybrid"},
+    {"suite": "kitchen", "conditions": "hybrid"},
+    {"suite": "kitchen", "conditions": "hybrid", "moves": "sequence"},
+    {"suite": "dexterous", "conditions": "hybrid"},
+    {"suite": "dexterous", "conditions": "hybrid", "moves": "sequence"},
+    {"suite": "household"},
+    {"suite": "course", "conditions": "hybrid", "interface": "five_point", "moves": "sequence"},
+    {"suite": "in_hand", "conditions": "direct"},
+    {"suite": "object_search", "conditions": "direct"},
+)
 
 # Clicks, and resolves in the frame after every camera has loaded its new image.
 TIME_A_CLICK = """async button => {
@@ -24,11 +37,22 @@ TIME_A_CLICK = """async button => {
     await new Promise(requestAnimationFrame);
     return (performance.now() - start) / 1000;
 }"""
+# Clicks on Play, and resolves with the seconds from the first frame to the end, and the frames shown.
+TIME_A_FILM = """async button => {
+    const times = [];
+    document.querySelector('.ae-large img').addEventListener('load', () => times.push(performance.now()));
+    const until = async label => {
+        while (button.textContent.trim() !== label) await new Promise(done => setTimeout(done, 10));
+    };
+    button.click();
+    await until('Pause');
+    times.length = 0;
+    await until('Play');
+    return [(performance.now() - times[0]) / 1000, times.length];
+}"""
 
 
-def measure(scratch: Path) -> Iterator[Reading]:
-    from bench.browser import open_lab
-
+def measure(scratch: Path) -> Iterator[Reading | str]:
     with open_lab(scratch) as lab:
 
         def median_click_s(label: str, within: str) -> float:
@@ -55,13 +79,47 @@ def measure(scratch: Path) -> Iterator[Reading]:
         lab.run_cell(0)
         lab.shown(".ae-tile img").nth(2).wait_for()
         name = "Review: accept 15 steps, to three new pictures (median)"
-        yield Reading(name, median_click_s("Accept", ".ae-answer > .ae-row"), "{:.3f} s", ("<", 0.5))
+        yield Reading(name, median_click_s("Accept", ".ae-buttons"), "{:.3f} s", ("<", 0.2))
+
+        lab.show(f"lib.review(tasks={TASK!r}, conditions='direct', out='direct')")
+        lab.button("Act").click()
+        name = "Review: a move in Direct, to three new pictures (median)"
+        yield Reading(name, median_click_s("Run", ".ae-buttons"), "{:.3f} s", ("<", 0.2))
 
         lab.open("played", "import lib\nlib.view('played')")
         lab.run_cell(0)
         lab.shown(".ae-tile img").nth(2).wait_for()
         name = "View: scrub to the next stored pictures (median)"
         yield Reading(name, median_click_s("▶", ".ae-scrub"), "{:.3f} s", ("<", 0.1))
+        seconds, frames = lab.button("Play").evaluate(TIME_A_FILM)
+        simulated_s = lib.load(lab.folder / "played")["simulated_s"].item()
+        yield Reading("View: playing time over simulated time", seconds / simulated_s, "{:.2f}", ("<", 1.1))
+        yield Reading("View: frames a second while playing", frames / seconds, "{:.0f}")
+
+        hidden = [each for keywords in LAYOUTS for each in hidden_parts(lab, keywords)]
+        yield from hidden
+        yield Reading(
+            "Review: parts that are off screen or cut, in any tab", len(hidden), "{:.0f}", ("==", 0)
+        )
+
+
+def hidden_parts(lab: Lab, keywords: dict[str, str]) -> Iterator[str]:
+    """Open every tab of one suite, with each of its sections and kinds of step, and name what is hidden."""
+
+    def visit(place: str, levels: tuple[str, ...]) -> Iterator[str]:
+        buttons = lab.shown(f"{levels[0]} button").all() if levels else []
+        for button in buttons:
+            button.evaluate("node => node.click()")  # the pointer's click would scroll it into view
+            lab.settle()
+            yield from visit(f"{place} > {button.inner_text().strip()}", levels[1:])
+        if not buttons:
+            yield from visit(place, levels[1:]) if levels else (f"{place}: {x}" for x in lab.off_screen())
+
+    name = "-".join(keywords.values())
+    lab.show(f"lib.review(**{keywords!r}, seeds=0, out={name!r})")
+    kinds = ".ae-field-sequence .ae-editor.ae-column > .widget-toggle-buttons"
+    sections = ".ae-forms > .ae-form > .ae-sections"
+    yield from visit(name, (".ae-tabs", sections, kinds, ".ae-field-sequence .ae-sections"))
 
 
 def _fill(out: Path) -> None:
