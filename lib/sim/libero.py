@@ -35,7 +35,7 @@ OPENPI = Convention(
     action_size=7,
     gripper_columns=(6,),
     gripper_closed_open=(1, -1),
-    gripper_is_binary=True,
+    gripper_is_binary=False,  # LIBERO goes by the sign, and 0 keeps the fingers where they are
     rate_hz=CONTROL_HZ,
     run_steps=5,
 )

@@ -24,6 +24,10 @@ DROID_FEATURES = {
 ALOHA_FEATURES = {
     name: f"observation.images.{name}" for name in ("cam_high", "cam_left_wrist", "cam_right_wrist")
 } | {"state": "observation.state", "actions": "action"}
+LIBERO_FEATURES = {f"observation/{name}": name for name in ("image", "wrist_image", "state")}
+LIBERO_FEATURES["actions"] = "actions"
+# How many of a chunk's rows pass before the next request. On single_arm, 8 rows take 13 control steps.
+ROWS_RUN = {"single_arm": 13 * 15 / 25, "bimanual": 25, "libero": 5}
 
 
 @pytest.fixture
@@ -125,6 +129,7 @@ def test_a_refusal_leaves_nothing_behind_and_overwrites_nothing(run, monkeypatch
         ("single_arm", "yogurt_into_bowl", None, 15, DROID_FEATURES),
         ("single_arm", "yogurt_into_bowl", "Joint Position", 15, DROID_FEATURES),
         ("bimanual", "make_kong", None, 25, ALOHA_FEATURES),
+        ("libero", "spatial_0", None, 20, LIBERO_FEATURES),  # its grasp needs the fingers held half open
     ],
 )
 def test_openpis_frames_are_what_its_server_is_sent_and_their_actions_solve_the_task(
@@ -134,7 +139,7 @@ def test_openpis_frames_are_what_its_server_is_sent_and_their_actions_solve_the_
         return np.full((9, 16, 3), 60 * (1 + world.cameras.index(camera)), np.uint8)
 
     monkeypatch.setattr(SimWorld, "render", render)
-    case = {"tasks": task, "seeds": [100], "progress": False}
+    case = {"tasks": task, "seeds": [1], "progress": False}
     lib.run(suite=suite, **case, conditions="direct", out=tmp_path)
     dataset = lib.export_lerobot(tmp_path, format="openpi", action_space=action_space, progress=False)
     info = json.loads((dataset / "meta/info.json").read_text())
@@ -142,11 +147,10 @@ def test_openpis_frames_are_what_its_server_is_sent_and_their_actions_solve_the_
     assert (info["codebase_version"], info["fps"], set(frames)) == ("v2.1", rate_hz, set(info["features"]))
     assert len(frames) == pytest.approx(lib.load(tmp_path).simulated_s[0] * rate_hz, abs=1)
     (episode,) = map(json.loads, (dataset / "meta/episodes.jsonl").read_text().splitlines())
-    assert (episode["length"], episode["astra/seed"]) == (len(frames), 100)
+    assert (episode["length"], episode["astra/seed"]) == (len(frames), 1)
 
     actions = np.stack(frames[features["actions"]])
-    # The policy runs 8 of its actions as 13 control steps on single_arm, and 25 as 25 on bimanual.
-    starts = (min(round(row), len(actions) - 1) for row in count(0, 13 * 15 / 25 if rate_hz == 15 else 25))
+    starts = (min(round(row), len(actions) - 1) for row in count(0, ROWS_RUN[suite]))
     server = host(lambda request: {"actions": actions[next(starts) :][:25]})
     keywords = json.loads((dataset / "meta/run_keywords.json").read_text())
     keywords |= {"policy": server.url, "policy_checkpoint": "replay", "out": tmp_path / "again"}
