@@ -34,6 +34,7 @@ BENCHMARKS = {
     "household": "bench.household",
     "footage": "bench.footage",
     "metaworld": "bench.metaworld",
+    "libero": "bench.libero",
     "widgets": "bench.widgets",
     "driving": "bench.driving",
     "report": "bench.report",

@@ -14,7 +14,7 @@ from lib.sim.rotations import UP, from_yaw, length, tilt_rad
 from lib.suites.libero.goals import Setting
 from lib.suites.libero.scene import Scene, label
 
-_PULL_LEAN_RAD, _PUSH_LEAN_RAD = 1.35, 0.6  # of the wrist, away from a drawer
+_PULL_LEAN_RAD, _PUSH_LEAN_RAD = 1.35, 0.95  # of the wrist, away from a drawer
 _STAND_OFF_M = 0.05
 _PAST_M, _PAST_RAD = 0.015, 0.3  # how far beyond its limit a mechanism is moved
 _HALF_OPEN = 0.625

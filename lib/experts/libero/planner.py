@@ -19,6 +19,7 @@ from lib.suites.libero.scene import label
 from lib.suites.libero.world import Truth
 
 _TIGHT_M, _LOOSE_M = 0.006, 0.009
+_PRESS_M = 0.01  # how far below a plate's floor the fingers aim, to slide it
 _RELEASE_OPENING = 0.25  # how much wider the fingers open to let go
 
 
@@ -68,17 +69,17 @@ class LiberoPlanner(PickAndPlace):
         """Return the next motion of sliding a plate over the table, or None for any other goal."""
         scene, item, pose = self.scene, self.scene[goal.item], self.hand.pose
         is_on_table = goal.place in scene.regions and not scene.regions[goal.place].parent
-        if not is_on_table or min(item.prop.half_size_m[:2]) < OPEN_GAP_M / 2 or item.top_m > 0.03:
+        if not is_on_table or min(item.prop.half_size_m[:2]) < OPEN_GAP_M / 2 or item.bottom_m > 0.01:
             return None
         floor_m = Solids.of(scene, scene.geoms[item.name]).heights_m(item.position_m[None])[0]
         at_m, purpose = item.position_m[:2], f"slide the {item.prop.name}"
         if (
             length(pose.position_m[:2] - at_m) < item.radius_m
-            and pose.position_m[2] < floor_m + TIP_M + 0.005
+            and pose.position_m[2] < floor_m + TIP_M + 0.012
         ):
             at_m = pose.position_m[:2] + goal.zone(scene).centre_m[:2] - at_m
             return transit(
-                purpose, Pose(np.append(at_m, floor_m + TIP_M - 0.004), np.eye(3)), CLOSED, _LOOSE_M
+                purpose, Pose(np.append(at_m, floor_m + TIP_M - _PRESS_M), np.eye(3)), CLOSED, _LOOSE_M
             )
         self._destination_m = np.append(at_m, floor_m + TIP_M - 0.002)
         segment = self.pick_segment(item, Pose(self._destination_m, np.eye(3)), _TIGHT_M, item.top_m)
@@ -88,7 +89,9 @@ class LiberoPlanner(PickAndPlace):
         goal = next((goal for goal in self.placements if goal.item == item.name), None)
         if goal is None:
             return None
-        if sliding := self.drag(goal):  # both fingers touch a plate that they press on
+        if sliding := self.drag(
+            goal
+        ):  # a plate's rim can prise the pressing fingers apart, as if it were held
             return sliding
         sharing = [other for other in self.placements if other.place == goal.place]
         side = 0 if len(sharing) == 1 else 1 - 2 * sharing.index(goal)

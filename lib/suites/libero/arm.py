@@ -29,6 +29,7 @@ SPEED_M_S = 0.24  # just under what the full offset sustains along one axis
 
 # The elbow is straight at -0.47 rad. There the controller loses its hold, so commands must stop short of it.
 _STRAIGHTEST_ELBOW_RAD = -1.0
+_HOLDING = 0.04  # friction alone keeps empty fingers a little less than this from their target
 _CLOSING_S = 0.07  # the time constant with which the arm makes up for an error
 _LEVER_M = 0.1  # when the offset is at its limit, one radian of error weighs as much as this distance
 _WEIGHTS = np.repeat([1.0, _LEVER_M], 3)
@@ -70,11 +71,24 @@ class LiberoArm(Arm):
 
     @property
     def opening_per_s(self) -> float:
+        """How fast the fingers open. While they ease their squeeze and are yet to move, it is their target's."""
+        if self.controller.finger_target < min(self.opening, self.commanded_opening) - OPENING_A_STEP / 2:
+            return OPENING_A_STEP * CONTROL_HZ
         return float(self._data.qvel[JOINTS] - self._data.qvel[JOINTS + 1]) / OPEN_GAP_M
 
+    @property
+    def external_force_n(self) -> np.ndarray:
+        """The mean force on the hand in the last control step. At an instant, a held handle rattles by 40 N."""
+        return self._chain.force_n(self.joints_rad, self.controller.mean_contact_nm)
+
     def feels_object(self, min_opening: float) -> bool:
-        """Whether the fingers squeeze something. A bowl's rim is too thin to tell by the opening alone."""
-        return self.commanded_opening < self.opening and self.pads_touch is not None and self.pads_touch()
+        """Whether the fingers squeeze something.
+
+        The contacts with a light object come and go, and a thin rim hardly shows in the opening. So it goes by
+        either.
+        """
+        excess = self.opening - max(self.controller.finger_target, self.commanded_opening)
+        return excess > _HOLDING or (excess > 0 and self.pads_touch is not None and self.pads_touch())
 
     def stay(self, opening: float) -> None:
         """Make the measured joint angles the targets, and set the gripper's."""

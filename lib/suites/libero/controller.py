@@ -22,7 +22,8 @@ _STIFFNESS_PER_S2 = 150.0
 _DAMPING_PER_S = 2 * math.sqrt(_STIFFNESS_PER_S2)
 _POSTURE_STIFFNESS_PER_S2 = 10.0
 _POSTURE_DAMPING_PER_S = 2 * math.sqrt(_POSTURE_STIFFNESS_PER_S2)
-_FINGER_M_A_TIMESTEP = OPENING_A_STEP * OPEN_GAP_M / 2 / 25
+_TIMESTEPS = 25  # in a control step
+_FINGER_M_A_TIMESTEP = OPENING_A_STEP * OPEN_GAP_M / 2 / _TIMESTEPS
 _UNCOUPLED = np.kron(np.eye(2), np.ones((3, 3)))  # keeps the blocks of position and of orientation
 
 
@@ -45,6 +46,7 @@ class OperationalSpaceController:
         # This runs 25 times a control step, so the views and the scratch space are made only once.
         self._joints_rad, self._speeds_rad_s = data.qpos[:JOINTS], data.qvel[:JOINTS]
         self._ctrl, self._bias_nm, self._sparse_mass = data.ctrl, data.qfrc_bias[:JOINTS], data.M
+        self._contact_nm, self._summed_contact_nm = data.qfrc_constraint, np.zeros(model.nv)
         self._full_jacobian = np.zeros((6, model.nv))
         self._jacobian = self._full_jacobian[:, :JOINTS]
         rows, columns = np.indices((JOINTS, JOINTS))
@@ -56,6 +58,11 @@ class OperationalSpaceController:
         """The opening that the fingers' servos aim at now, from 0 (closed) to 1 (open)."""
         return float(self._ctrl[JOINTS]) / (OPEN_GAP_M / 2)
 
+    @property
+    def mean_contact_nm(self) -> np.ndarray:
+        """The torques of the contacts on each joint, averaged over the last control step."""
+        return (self._summed_contact_nm + self._contact_nm) / _TIMESTEPS
+
     def set_goal(self, action: np.ndarray) -> None:
         """Begin a control step with an action. Offsets beyond the full one are clipped."""
         offset = np.clip(action[:6], -FULL_OFFSET, FULL_OFFSET)
@@ -63,9 +70,11 @@ class OperationalSpaceController:
         if offset[3:].any():  # with no turn at all, robosuite keeps its last goal for the orientation
             self.goal_rotation[:] = from_vector_rad(offset[3:]) @ self._rotation
         self._finger_change_m = _FINGER_M_A_TIMESTEP * float(np.sign(action[6] - 0.5))
+        self._summed_contact_nm = -self._contact_nm  # the first that is added is left over from the last step
 
     def set_torques(self) -> None:
         """Set the motors and the fingers' servos for the next timestep."""
+        self._summed_contact_nm += self._contact_nm
         mass, mobility = self._dynamics()
         jacobian, speeds_rad_s = self._jacobian, self._speeds_rad_s
         (_, xy, xz), (yx, _, yz), (zx, zy, _) = self.goal_rotation.dot(self._rotation.T).tolist()

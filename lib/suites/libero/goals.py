@@ -12,7 +12,7 @@ import numpy as np
 from lib.core.errors import UsageError
 from lib.core.snapshot import Zone
 from lib.sim.goals import Goal, Judge
-from lib.sim.rotations import length
+from lib.sim.rotations import length, tilt_rad
 from lib.suites.libero.scene import Scene
 
 _CENTRED_M = 0.03
@@ -97,8 +97,12 @@ class OnRegion(Placement):
 
     def rules(self, scene: Scene) -> tuple[str, ...]:
         region = scene.regions[self.place]
+        if tilt_rad(region.rotation[:, 2]) > 0.3:
+            return (
+                "An object is on the rack when it lies on the upper slope, with its base near the low edge.",
+            )
         if region.parent:
-            return ("An object is on a stove, a cabinet or a rack when it touches it, centred over its top.",)
+            return ("An object is on a stove or a cabinet when it touches it, centred over its top.",)
         # Nothing in the scene shows this region, and the instruction only hints at it.
         (x0, y0, _), (x1, y1, _) = (
             region.position_m - region.half_size_m,

@@ -7,7 +7,8 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from lib.suites.libero.tasks import LiberoTask
 
 MUJOCO = "2.3.7"  # the version of LIBERO's time, in which the stored starts settle
 EXPORTER = Path(__file__).with_name("exporter.py")
+
+_NO_RENDERING = {"MUJOCO_GL": "disable"}
 
 # "makers" downloads its meshes from the Hugging Face Hub. "repack" is a third party's, with them inside.
 PACKAGES = {
@@ -46,21 +49,19 @@ class Installation:
             raise UsageError(f"Nothing has been exported to {export_folder()}. Run `make libero`.")
         return cls(**json.loads(file.read_text()))
 
-    def run(self, script: Path, request: object, renders: bool = False) -> None:
+    def run(self, script: Path, request: object, variables: Mapping[str, str] = _NO_RENDERING) -> None:
         """Run a script that reads `request` as JSON from its input. It can import `exporter`."""
-        settings = (
-            export_folder() / "settings"
-        )  # so that the user's own ~/.libero is neither read nor written
-        shutil.rmtree(settings, ignore_errors=True)  # LIBERO notes its paths there, and the source may be new
-        variables = {
-            "LIBERO_CONFIG_PATH": str(settings),
-            "PYTHONPATH": os.pathsep.join(filter(None, [self.checkout, str(EXPORTER.parent)])),
-            "OPENBLAS_NUM_THREADS": "1",
-            **({} if renders else {"MUJOCO_GL": "disable"}),
-        }
-        # On its first import, a checkout asks whether to keep its data sets elsewhere.
-        _run([self.python, "-c", "import libero.libero"], "n\n", variables, quiet=True)
-        _run([self.python, str(script)], json.dumps(request), variables)
+        # LIBERO notes its paths in this folder. The user's own ~/.libero is neither read nor written.
+        with tempfile.TemporaryDirectory() as settings:
+            variables = {
+                "LIBERO_CONFIG_PATH": settings,
+                "PYTHONPATH": os.pathsep.join(filter(None, [self.checkout, str(EXPORTER.parent)])),
+                "OPENBLAS_NUM_THREADS": "1",
+                **variables,
+            }
+            # On its first import, a checkout asks whether to keep its data sets elsewhere.
+            _run([self.python, "-c", "import libero.libero"], "n\n", variables, quiet=True)
+            _run([self.python, str(script)], json.dumps(request), variables)
 
 
 def install(source: str) -> Installation:
@@ -106,9 +107,9 @@ def export(installed: Installation, tasks: Sequence[LiberoTask], seeds: Sequence
 
 
 def _run(
-    command: list[str], text: str = "", variables: dict[str, str] | None = None, quiet: bool = False
+    command: list[str], text: str = "", variables: Mapping[str, str] | None = None, quiet: bool = False
 ) -> None:
-    environment = os.environ | {"PYTHONPATH": ""} | (variables or {})
+    environment = {**os.environ, "PYTHONPATH": "", **(variables or {})}
     output = subprocess.DEVNULL if quiet else None
     if subprocess.run(command, input=text, text=True, env=environment, stdout=output).returncode:
         raise UsageError(f"`{' '.join(command)}` failed. Its own message is above.")

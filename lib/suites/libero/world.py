@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from lib.core.interface import Command
+from lib.core.snapshot import Hand
 from lib.core.world import Motion, ObjectState, Path, Sample, State
 from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.chunks import path_of
@@ -18,6 +19,7 @@ from lib.sim.arms.world import ArmWorld
 from lib.sim.goals import Goal
 from lib.sim.libero import CAMERAS, CONTROL_HZ, IMAGE_PX
 from lib.sim.object_state import by_label, item_states, state_of
+from lib.sim.objects import Item
 from lib.sim.physics import Physics
 from lib.sim.rotations import length
 from lib.sim.snapshots import SceneReader
@@ -132,7 +134,7 @@ class LiberoWorld(ArmWorld):
         self._light_burners()
 
     def truth(self) -> Truth:
-        hand = read_gripper(self.arm, self._fingers, self.scene)
+        hand = replace(read_gripper(self.arm, self._fingers, self.scene), held=self._held())
         return Truth(tuple(self.judge.goals), self.scene, hand, self.arm)
 
     def task_bodies(self) -> list[int]:
@@ -146,6 +148,10 @@ class LiberoWorld(ArmWorld):
 
     def task_places_m(self) -> list[np.ndarray]:
         return [goal.zone(self.scene).centre_m for goal in self.judge.goals if isinstance(goal, Placement)]
+
+    def hands_now(self) -> dict[str, Hand]:
+        held = self._held()
+        return {"arm": replace(super().hands_now()["arm"], holds=held.name if held else "")}
 
     @cached_property
     def scene_reader(self) -> SceneReader:
@@ -163,6 +169,16 @@ class LiberoWorld(ArmWorld):
     def _light_burners(self) -> None:
         for name in self._stoves:
             self.physics.model.geom(f"{name}/glow").rgba[3] = Setting(name, "turnon").holds(self.scene)
+
+    def _held(self) -> Item | None:
+        """Return the object between the squeezing fingers. Its contacts may be missing at any one instant."""
+        arm = self.arm
+        is_squeezing = arm.feels_object(0) and (self._pads_touch() or abs(arm.opening_per_s) < 0.3)
+        if not is_squeezing or arm.opening < 0.025:
+            return None
+        touched = self.scene.touching(*set.union(*self._fingers))
+        near = [item for item in self.scene.movable if item.distance_m(arm.pose.position_m) < 0.01]
+        return max(near, key=lambda item: (item.body in touched, item.position_m[2]), default=None)
 
     def _pads_touch(self) -> bool:
         first, second = self._fingers
