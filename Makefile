@@ -23,7 +23,8 @@ test: .conda/.test .conda/.metaworld .conda/.libero
 	$(BIN)/pytest -q -n 2 --dist worksteal tests
 	tests/run_notebooks.sh
 
-bench: .conda/.test .conda/.metaworld
+bench: export ASTRA_LIBERO := $(CURDIR)/.conda/libero
+bench: .conda/.test .conda/.metaworld .conda/.libero
 	$(BIN)/python -m bench $(ARGS)
 
 # Each study at its notebook's defaults, in a new folder, so that no figure comes from an older run.

@@ -20,7 +20,7 @@ from lib.suites.libero import SUITE
 from lib.suites.libero.controller import FULL_OFFSET
 from lib.suites.libero.goals import Setting
 from lib.suites.libero.install import Installation, export
-from lib.suites.libero.tasks import SETS, TASKS, LiberoTask
+from lib.suites.libero.tasks import TASKS, LiberoTask
 from lib.suites.libero.world import LiberoWorld
 
 STARTS = range(30, 40)  # the reference was developed on 0 to 9
@@ -122,7 +122,7 @@ def run_theirs(cases: list[Case], cameras: bool, scratch: Path) -> list[dict]:
 def side_by_side(cases: list[Case], cameras: bool, scratch: Path) -> pd.DataFrame:
     """Return a row for each case. The sets take turns, so that a change in load falls on both alike."""
     rows = []
-    for task_set in SETS.values():
+    for task_set in dict.fromkeys(case.task.group for case in cases):
         chosen = [case for case in cases if case.task.group == task_set]
         for case, theirs in zip(chosen, run_theirs(chosen, cameras, scratch), strict=True):
             ours = run_ours(case, cameras)

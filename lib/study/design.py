@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -328,6 +329,8 @@ def read_design(keywords: Mapping[str, Any], suite: Suite | None = None) -> Desi
         ablations=read_ablations(given, suite),
     )
     _refuse_unreadable_arrays(template, conditions)
+    for task, seed in product(tasks, seeds):
+        task.check_seed(seed)
     require_fit(suite, tasks, seeds[0])
     needs_policy = any(replace(template, condition=each).uses_policy for each in conditions)
     policy = read_policy(given, suite, seeds) if needs_policy else None

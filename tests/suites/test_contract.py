@@ -21,6 +21,7 @@ from lib.experts import reference_for
 from lib.loopback.schemas import check_schema
 from lib.record.storage import fingerprint
 from lib.suites import MODULES, get_suite
+from tests.conftest import HAS_LIBERO
 
 SEED = 41
 # Someone else's benchmark: its scenes are as its authors left them, and CI runs a few of its tasks.
@@ -69,11 +70,12 @@ def follow_reference(episode):
 @pytest.fixture(scope="session")
 def starts_elsewhere():
     """From another process, which has other hashes and meets the tasks in the opposite order."""
+    cases = [(each.suite.name, each.task.name) for each in reversed(SETUPS)]
     script = f"""
 import json
 from lib.record.storage import fingerprint
 from lib.suites import get_suite
-cases = {[(each.suite.name, each.task.name) for each in reversed(SETUPS)]}
+cases = {[case for case in cases if HAS_LIBERO or case[0] != "libero"]}
 worlds = (get_suite(suite).make_world(get_suite(suite).tasks[task], {SEED}) for suite, task in cases)
 print(json.dumps({{"/".join(case): fingerprint(world.save()) for case, world in zip(cases, worlds)}}))"""
     return json.loads(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)

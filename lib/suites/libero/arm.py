@@ -12,7 +12,7 @@ from scipy.optimize import lsq_linear
 from lib.core.policy import PolicySpec
 from lib.sim.arms.arm import Arm, ArmParts
 from lib.sim.arms.chunks import check_chunk, held
-from lib.sim.ik import Pose
+from lib.sim.ik import Chain, Pose
 from lib.sim.interfaces import Workspace
 from lib.sim.libero import ACTION_SPACE, CONTROL_HZ, OPEN_GAP_M
 from lib.sim.rotations import from_vector_rad, turn_between
@@ -35,6 +35,14 @@ _LEVER_M = 0.1  # when the offset is at its limit, one radian of error weighs as
 _WEIGHTS = np.repeat([1.0, _LEVER_M], 3)
 
 
+class _BentChain(Chain):
+    """Keeps the elbow bent. If a policy or a push has straightened it more, it may only bend back."""
+
+    def solve(self, target: Pose, start_rad: np.ndarray, max_change_rad: float) -> tuple[np.ndarray, Pose]:
+        self.high_rad[3] = max(_STRAIGHTEST_ELBOW_RAD, start_rad[3])
+        return super().solve(target, start_rad, max_change_rad)
+
+
 class LiberoArm(Arm):
     """LIBERO's arm and its controller. All that it remembers is in MuJoCo's `userdata` and `ctrl`."""
 
@@ -53,7 +61,7 @@ class LiberoArm(Arm):
             finger_position=lambda opening: opening * OPEN_GAP_M / 2,
         )
         super().__init__(model, data, parts)
-        self._chain.high_rad[3] = _STRAIGHTEST_ELBOW_RAD
+        self._chain = _BentChain(model, parts.joints, END_EFFECTOR, parts.home_rad)
         # The motors take torques, so the targets are kept apart from `ctrl`.
         self._ctrl, self._previous_rad, self.last_action, rotation, _ = np.split(
             data.userdata, [8, 15, 22, 31]
@@ -71,21 +79,20 @@ class LiberoArm(Arm):
 
     @property
     def opening_per_s(self) -> float:
-        """How fast the fingers open. While they ease their squeeze and are yet to move, it is their target's."""
+        """How fast the fingers open, or their target does while they only ease their squeeze."""
         if self.controller.finger_target < min(self.opening, self.commanded_opening) - OPENING_A_STEP / 2:
             return OPENING_A_STEP * CONTROL_HZ
         return float(self._data.qvel[JOINTS] - self._data.qvel[JOINTS + 1]) / OPEN_GAP_M
 
     @property
     def external_force_n(self) -> np.ndarray:
-        """The mean force on the hand in the last control step. At an instant, a held handle rattles by 40 N."""
+        """The force on the hand, averaged over the last control step, since a held handle rattles by 40 N."""
         return self._chain.force_n(self.joints_rad, self.controller.mean_contact_nm)
 
     def feels_object(self, min_opening: float) -> bool:
         """Whether the fingers squeeze something.
 
-        The contacts with a light object come and go, and a thin rim hardly shows in the opening. So it goes by
-        either.
+        Contacts with a light object come and go, and a thin rim hardly shows in the opening: either counts.
         """
         excess = self.opening - max(self.controller.finger_target, self.commanded_opening)
         return excess > _HOLDING or (excess > 0 and self.pads_touch is not None and self.pads_touch())

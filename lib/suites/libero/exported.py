@@ -15,6 +15,10 @@ STARTS = 50
 FORMAT = 1  # raise it when `exporter` changes what it writes
 
 
+class NotExported(UsageError):
+    """A start of LIBERO is needed that the export does not hold."""
+
+
 def export_folder() -> Path:
     """Return the folder that ASTRA_LIBERO names, or else one in the user's cache."""
     default = Path(platformdirs.user_cache_dir("astra-embodied"), "libero")
@@ -40,7 +44,7 @@ def read_scene(folder: str, index: int, seed: int) -> dict[str, Any]:
     command = "make libero"
     if folder not in HORIZON_STEPS:
         command += f' ARGS="--source <a checkout of LIBERO-PRO> --variants {folder.split("_")[-1]}"'
-    raise UsageError(
+    raise NotExported(
         f"Start {seed} of {folder} {index} has not been exported to {export_folder()}. "
         f"Run `{command}` in the checkout; see docs/libero.md."
     )

@@ -1,13 +1,14 @@
 """Build the model of an exported scene, in the suite's frame, and find its objects, regions and joints."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from lib.sim.extras import Extra, add_extras
 from lib.sim.objects import Items
 from lib.sim.props import Prop
 from lib.sim.props.prop import COLLISION_GROUP, VISUAL_GROUP
@@ -22,7 +23,9 @@ _FINGERS_DOWN_WXYZ = (0.0, 0.5**0.5, 0.5**0.5, 0.0)  # that site's orientation i
 _CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 
 
-def build_model(exported: Mapping[str, Any], start: Mapping[str, Any]) -> mujoco.MjModel:
+def build_model(
+    exported: Mapping[str, Any], start: Mapping[str, Any], extras: Sequence[Extra]
+) -> mujoco.MjModel:
     """Compile a scene with its fixtures where a start has them. Each thing's body takes the thing's name."""
     spec = mujoco.MjSpec.from_string(exported["mjcf"])
     spec.meshdir = spec.texturedir = str(assets_folder())
@@ -51,15 +54,21 @@ def build_model(exported: Mapping[str, Any], start: Mapping[str, Any]) -> mujoco
         for site in map(spec.site, thing["glows"]):  # we draw no sites, so a burner's glow becomes a geom
             shape = {key: getattr(site, key) for key in ("type", "size", "pos", "quat", "rgba")}
             site.parent.add_geom(name=f"{name}/glow", contype=0, conaffinity=0, group=VISUAL_GROUP, **shape)
+    add_extras(spec, extras)
     return spec.compile()
 
 
-def start_qpos(model: mujoco.MjModel, exported: Mapping[str, Any], start: Mapping[str, Any]) -> np.ndarray:
-    """Return a start's joint positions, with the loose objects moved into the suite's frame."""
-    qpos = np.array(start["qpos"])
-    for address in model.jnt_qposadr[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]:
-        qpos[address : address + 3] -= exported["origin_m"]
-    return qpos
+def set_start(data: mujoco.MjData, exported: Mapping[str, Any], start: Mapping[str, Any]) -> None:
+    """Put a scene into a start's state, in the suite's frame. Extra objects come last, and stay in place."""
+    model, count = data.model, len(start["qpos"])
+    data.qpos[:count], data.qvel[: len(start["qvel"])], data.ctrl = (
+        start["qpos"],
+        start["qvel"],
+        start["ctrl"],
+    )
+    addresses = model.jnt_qposadr[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]
+    for address in addresses[addresses < count]:
+        data.qpos[address : address + 3] -= exported["origin_m"]
 
 
 @dataclass(frozen=True)
@@ -87,13 +96,18 @@ class Mechanism:
 class Scene(Items):
     """The true state of a scene: its things, regions and mechanisms, by their names in BDDL."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, exported: Mapping[str, Any]) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, exported: Mapping[str, Any], extras: Sequence[Extra]
+    ) -> None:
         self.model, self.data, things = model, data, exported["things"]
         is_solid = model.geom_group == COLLISION_GROUP
         roots = model.body_rootid[model.geom_bodyid]
-        self.geoms = {name: np.flatnonzero(is_solid & (roots == model.body(name).id)) for name in things}
+        added = {extra.name: extra.prop for extra in extras}
+        self.geoms = {
+            name: np.flatnonzero(is_solid & (roots == model.body(name).id)) for name in things | added
+        }
         self._owners = np.where(is_solid, roots, 0)
-        props = {name: self._fit_box(name) for name in things}
+        props = {name: self._fit_box(name) for name in things} | added
         mujoco.mj_kinematics(model, data)
         super().__init__(model, data, props, {"arm": [ROBOT]})
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from lib.sim.arms.arm import arm_sensors
 from lib.sim.arms.chunks import path_of
 from lib.sim.arms.gripper_state import GripperState, read_gripper
 from lib.sim.arms.world import ArmWorld
+from lib.sim.extras import Extra, Surface
 from lib.sim.goals import Goal
 from lib.sim.libero import CAMERAS, CONTROL_HZ, IMAGE_PX
 from lib.sim.object_state import by_label, item_states, state_of
@@ -23,14 +25,17 @@ from lib.sim.objects import Item
 from lib.sim.physics import Physics
 from lib.sim.rotations import length
 from lib.sim.snapshots import SceneReader
+from lib.sim.tabletop.layout import Region
 from lib.suites.libero.arm import LiberoArm
 from lib.suites.libero.controller import JOINTS
 from lib.suites.libero.goals import LiberoJudge, Placement, Setting, section
-from lib.suites.libero.scene import Scene, build_model, label, start_qpos
+from lib.suites.libero.scene import Scene, build_model, label, set_start
 from lib.suites.libero.tasks import LiberoTask
 
 POLICY_INPUTS = ("state", "joints", "gripper", "commanded_gripper", "end_effector", *CAMERAS)
 
+_AT_HANDLE_M = 0.03
+_CLOSING_PER_S = 0.5  # free fingers close faster than this, and squeezing ones rattle by less
 _STATE_NAMES = ("x", "y", "z", "rx", "ry", "rz", "finger_1", "finger_2")
 _ACTION_NAMES = ("dx", "dy", "dz", "drx", "dry", "drz", "gripper")
 
@@ -52,16 +57,16 @@ class LiberoWorld(ArmWorld):
 
     judge: LiberoJudge
 
-    def __init__(self, task: LiberoTask, seed: int) -> None:
+    def __init__(self, task: LiberoTask, seed: int, extras: Sequence[Extra] = ()) -> None:
         exported = task.exported(seed)
         start, self._origin_m = exported["starts"][str(seed)], np.array(exported["origin_m"])
-        model = build_model(exported, start)
+        model = build_model(exported, start, extras)
         self.physics = Physics(model, CONTROL_HZ)
         data = self.physics.data
-        data.qpos, data.qvel, data.ctrl = start_qpos(model, exported, start), start["qvel"], start["ctrl"]
+        set_start(data, exported, start)
         self.physics.refresh()
 
-        self.scene = Scene(model, data, exported)
+        self.scene = Scene(model, data, exported, extras)
         self._fingers = [{model.body(f"gripper0_{side}finger").id} for side in ("left", "right")]
         self._servos = self.arm = LiberoArm(model, data, start)
         self.arm.pads_touch = self._pads_touch
@@ -149,16 +154,29 @@ class LiberoWorld(ArmWorld):
     def task_places_m(self) -> list[np.ndarray]:
         return [goal.zone(self.scene).centre_m for goal in self.judge.goals if isinstance(goal, Placement)]
 
+    def free_surfaces(self) -> list[Surface]:
+        return [Surface(Region((0.3, 0.9), (-0.45, 0.45)), gap_m=0.04)]
+
     def hands_now(self) -> dict[str, Hand]:
-        held = self._held()
-        return {"arm": replace(super().hands_now()["arm"], holds=held.name if held else "")}
+        hand, held, at_m = super().hands_now()["arm"], self._held(), self.physics.data.geom_xpos
+        near = (
+            name
+            for name, geom in self._handles.items()
+            if length(at_m[geom] - hand.position_m) < _AT_HANDLE_M
+        )
+        holds = held.name if held else next(near, "") if self._is_squeezing() else ""
+        return {"arm": replace(hand, holds=holds)}
 
     @cached_property
     def scene_reader(self) -> SceneReader:
-        named = {name for goal in self.judge.goals for name in goal.names}
-        mechanisms, model = self.scene.mechanisms, self.physics.model
-        handles = {name: model.geom(each.handle).name for name, each in mechanisms.items() if name in named}
+        handles = {name: self.physics.model.geom(geom).name for name, geom in self._handles.items()}
         return SceneReader(self.physics, self.judge, self.scene, handles)
+
+    @cached_property
+    def _handles(self) -> dict[str, int]:
+        """The handle's geom of each drawer, door or knob that the goals name."""
+        named = {name for goal in self.judge.goals for name in goal.names}
+        return {name: each.handle for name, each in self.scene.mechanisms.items() if name in named}
 
     def _step(self, action: np.ndarray) -> None:
         self.arm.begin_step(action)
@@ -172,13 +190,16 @@ class LiberoWorld(ArmWorld):
 
     def _held(self) -> Item | None:
         """Return the object between the squeezing fingers. Its contacts may be missing at any one instant."""
-        arm = self.arm
-        is_squeezing = arm.feels_object(0) and (self._pads_touch() or abs(arm.opening_per_s) < 0.3)
-        if not is_squeezing or arm.opening < 0.025:
+        if not self._is_squeezing():
             return None
         touched = self.scene.touching(*set.union(*self._fingers))
-        near = [item for item in self.scene.movable if item.distance_m(arm.pose.position_m) < 0.01]
+        near = [item for item in self.scene.movable if item.distance_m(self.arm.pose.position_m) < 0.01]
         return max(near, key=lambda item: (item.body in touched, item.position_m[2]), default=None)
+
+    def _is_squeezing(self) -> bool:
+        arm = self.arm
+        has_stopped = self._pads_touch() or arm.opening_per_s > -_CLOSING_PER_S
+        return arm.feels_object(0) and has_stopped and arm.opening >= 0.025
 
     def _pads_touch(self) -> bool:
         first, second = self._fingers
