@@ -1,15 +1,17 @@
 """How often each 95% interval covers the truth, and how wide it is, from 2 to 200 cases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from bench.reading import Reading
 from lib import metrics
+from lib.metrics.episodes import by_case, prepare
 from lib.metrics.statistics import LEVEL, compare
 
 SIZES = (2, 3, 5, 10, 20, 50, 100, 200)
@@ -29,6 +31,15 @@ BOUNDED = {
     "high but for a rare failure": stats.rv_discrete(values=([0, 0.8, 0.9], [0.1, 0.45, 0.45])),
 }
 UNBOUNDED = {"log-normal": stats.lognorm(2), "Cauchy": stats.cauchy(), "tied": stats.poisson(2)}
+# A case's chance of success, which its repeats share.
+CHANCES = {
+    "easy or hard": stats.beta(0.2, 0.2),
+    "uniform": stats.uniform(),
+    "nearly always solved": stats.beta(4, 0.3),
+    "all alike": stats.beta(200, 200),
+}
+_BY_EPISODE = "rate, counting episodes"  # what the tables do not do
+REPEATS, REPEAT_SIZES, REPEAT_SAMPLES = 3, (5, 20, 50), 400
 
 
 class Coverage(NamedTuple):
@@ -71,6 +82,45 @@ def of_medians(size: int, samples: int = SAMPLES) -> Coverage:
     return _simulated(UNBOUNDED, "median", metrics.median_interval, size, samples)
 
 
+def of_repeats(size: int, samples: int = REPEAT_SAMPLES, chances: Iterable = CHANCES.values()) -> dict:
+    """The least coverage of the tables' own intervals, for `size` cases with repeats, a tenth of them lost.
+
+    A second configuration succeeds with the square of each case's chance. A sample is a task of the table.
+    """
+    random, covered = np.random.default_rng(size), []
+    levels = {"task": range(samples), "seed": range(size), "repeat": range(REPEATS)}
+    rows = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    for distribution in chances:
+        chance = distribution.rvs(samples * size, random_state=random).repeat(REPEATS)
+        first, second = (
+            rows.assign(condition=name, success=random.random(len(rows)) < chance**power).sample(
+                frac=0.9, random_state=random
+            )
+            for name, power in (("direct", 1), ("hybrid", 2))
+        )
+        rates, passes = metrics.success(first, "task"), metrics.repeats(first, "task", k=2)
+        # A table would correct for all its samples, so each is tested alone.
+        means = by_case(prepare(pd.concat([first, second]))).pivot(
+            index=["task", "seed"], columns="condition", values="success"
+        )
+        leads = (means["direct"] - means["hybrid"]).dropna().groupby("task")
+        mean, square = distribution.mean(), distribution.moment(2)
+        found = {
+            "rate": (mean, rates[["low", "high"]]),
+            "pass@2": (2 * mean - square, passes[["pass_at_k_low", "pass_at_k_high"]]),
+            "pass^2": (square, passes[["pass_all_k_low", "pass_all_k_high"]]),
+            "paired difference": (mean - square, [compare(each)[0][1:] for _, each in leads]),
+            _BY_EPISODE: (mean, [*map(metrics.clopper_pearson, rates["successes"], rates["scored"])]),
+        }
+        covered.append({name: _share_covering(true, ends) for name, (true, ends) in found.items()})
+    return pd.DataFrame(covered).min().to_dict()
+
+
+def _share_covering(true: float, ends: ArrayLike) -> float:
+    low, high = np.transpose(np.asarray(ends, float))
+    return float(((low <= true) & (true <= high)).mean())
+
+
 def _simulated(distributions: dict, truth: str, interval: Callable, size: int, samples: int) -> Coverage:
     random, covered, widths = np.random.default_rng(size), [], []
     for distribution in distributions.values():
@@ -98,3 +148,11 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
         yield from result.T.rename_axis(columns=name).to_string(float_format="{:.3f}".format).splitlines()
         bound = (">=", target) if target else None
         yield Reading(f"{name}: least coverage", result["least"].min(), "{:.1%}", bound)
+    repeated = pd.DataFrame({size: of_repeats(size) for size in REPEAT_SIZES})
+    yield from (
+        repeated.rename_axis(columns="with repeats").to_string(float_format="{:.3f}".format).splitlines()
+    )
+    target = 0.95 - 3 * (0.95 * 0.05 / REPEAT_SAMPLES) ** 0.5
+    yield Reading(
+        "with repeats: least coverage", repeated.drop(_BY_EPISODE).min(axis=None), "{:.1%}", (">=", target)
+    )

@@ -5,7 +5,7 @@ Each table is a DataFrame with a row for each configuration of a suite, and has 
 """
 
 from lib.metrics.captions import EmptyResultWarning, caption
-from lib.metrics.comparisons import across_tasks, cases, paired, reversal
+from lib.metrics.comparisons import across_tasks, against_best, cases, paired, reversal
 from lib.metrics.configurations import CONFIGURATION, configuration_names
 from lib.metrics.display import Shown, show
 from lib.metrics.drop_tables import drops
@@ -26,6 +26,7 @@ __all__ = [
     "Estimate",
     "Shown",
     "across_tasks",
+    "against_best",
     "caption",
     "cases",
     "clopper_pearson",

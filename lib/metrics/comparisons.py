@@ -73,9 +73,39 @@ def paired(table: pd.DataFrame, by: str | None = None, *, within: str | None = N
         if _share_a_task(a, b):
             comparisons += found
     columns = [*group, *_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P, *(["p_bonferroni"] if group else [])]
-    result = tested(comparisons, columns)
+    result = comparison_table(comparisons, columns)
     method = f"Cases that both sides scored; p by {_test_name(rows)}. {correction_in_words(result)}"
     return _explained(result, rows, method, reasons, within)
+
+
+def against_best(table: pd.DataFrame) -> pd.DataFrame:
+    """Compare the configuration with a suite's highest success rate with each of the others.
+
+    Returns:
+        The rows of `paired` that have the best as A. Since the results chose it, the correction counts every
+        two configurations, as in `paired`.
+    """
+    rows = distinct_episodes(table)
+    comparisons, reasons, tests = [], [], 0
+    for _, ranked in ranking(by_case(rows)).groupby("suite"):
+        best, *others = ranked["cases"]
+        tests += math.comb(len(ranked), 2)
+        for other in others:
+            comparisons.append(compare_on_cases(best, other, {}))
+            reasons += [] if len(comparisons[-1].differences) else [why_unpaired(best, other)]
+    result = comparison_table(comparisons, [*_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P], tests)
+    method = f"The best configuration against each other one; p by {_test_name(rows)}."
+    return _explained(result, rows, f"{method} {correction_in_words(result)}", reasons)
+
+
+def ranking(cases: pd.DataFrame) -> pd.DataFrame:
+    """Sort the configurations of `by_case` that can be tested by their success, with each one's `cases`."""
+    cases = cases[cases["comparable"] & (cases["kind"] != "development")]
+    records = [
+        (*key, part["success"].mean(), part) for key, part in cases.groupby(["suite", "configuration"])
+    ]
+    result = pd.DataFrame(records, columns=["suite", "configuration", "rate", "cases"]).dropna(subset="rate")
+    return result.sort_values("rate", ascending=False, kind="stable", key=lambda rates: rates.round(12))
 
 
 def across_tasks(table: pd.DataFrame, measure: str = "success") -> pd.DataFrame:
@@ -110,7 +140,7 @@ def across_tasks(table: pd.DataFrame, measure: str = "success") -> pd.DataFrame:
         if not len(leads):
             reasons.append(f"{_name(a)} and {_name(b)} have no task on which both have a known {measure}.")
         comparisons.append(_comparison(a, b, counts, leads))
-    result = tested(comparisons, ["tasks", "a_ahead", "b_ahead", *_ESTIMATE, *_P])
+    result = comparison_table(comparisons, ["tasks", "a_ahead", "b_ahead", *_ESTIMATE, *_P])
     method = f"Task means of {measure}; p by Gaffke's test, with the task as the unit."
     method += f" {correction_in_words(result)}"
     return _explained(result, rows, method, reasons)
@@ -183,7 +213,7 @@ def reversal(fitted: pd.DataFrame, unfitted: pd.DataFrame) -> pd.DataFrame:
         comparisons.append(compare_on_cases(a, b, {}))
         if not len(comparisons[-1].differences):
             raise UsageError(why_unpaired(a, b))
-    result = tested(comparisons, [*_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P])
+    result = comparison_table(comparisons, [*_PAIR_COUNTS, *_ESTIMATE, *_BOUNDS, *_P])
     halves = result[:2]
     result.attrs["reversal"] = bool(((halves["difference"] > 0) & (halves["p"] < LEVEL)).all())
     method = (
@@ -269,9 +299,11 @@ def _comparison(
     return _Comparison(names | row, differences, is_testable)
 
 
-def tested(comparisons: Sequence[_Comparison], columns: Sequence[str]) -> pd.DataFrame:
-    """Test each comparison and return a table of them, with intervals and p corrected for multiple tests."""
-    tests = sum(each.is_testable for each in comparisons)
+def comparison_table(
+    comparisons: Sequence[_Comparison], columns: Sequence[str], tests: int = 0
+) -> pd.DataFrame:
+    """Test each comparison and return a table of them, corrected for that many `tests`, or else for all."""
+    tests = tests or sum(each.is_testable for each in comparisons)
     records = []
     for row, differences, is_testable in comparisons:
         figures = {"difference": differences.mean() if len(differences) else math.nan}
@@ -280,11 +312,12 @@ def tested(comparisons: Sequence[_Comparison], columns: Sequence[str]) -> pd.Dat
             figures = dict(zip((*_ESTIMATE, *_P), (*estimate, p, p_value(differences)), strict=True))
         records.append(row | figures)
     result = pd.DataFrame(records, columns=["suite", "a", "b", *columns])
+    result.attrs["comparisons"] = tests
     return result.astype(dict.fromkeys((*_ESTIMATE, *_P), float))
 
 
 def correction_in_words(result: pd.DataFrame) -> str:
-    tests = result["p"].count()
+    tests = result.attrs["comparisons"]
     corrected = f", and both have Bonferroni's correction for {tests} comparisons" if tests > 1 else ""
     return f"The 95% interval of a difference excludes zero exactly when p is under {LEVEL}{corrected}."
 
@@ -329,7 +362,7 @@ def why_unpaired(a: pd.DataFrame, b: pd.DataFrame) -> str:
     if not shared("suite"):
         reason = f"are runs of different suites ({listed('suite')})"
     elif not (a["comparable"].all() and b["comparable"].all()):
-        reason = "include episodes with an undo or from a branch, which are never paired"
+        reason = "include forks, or episodes with an undo or from a branch, which are never paired"
     elif not shared("task"):
         reason = f"have no task in common ({listed('task')})"
     elif not shared(*TASK):

@@ -70,7 +70,7 @@ _WORDS = {  # what a name calls a column, where that is not the column's own nam
 _SHOWN_CHARACTERS = {"operator_version": 8, "prompt_hash": 8, "policy_version": 12}
 _ON = "on"
 # Rows from before these columns existed leave them empty, and pool with rows that have the default.
-_DEFAULTS = {"moves": "single", "perturbation": "none"}
+DEFAULTS = {"moves": "single", "perturbation": "none"}
 
 type _Values = Mapping[str, str]
 type _Key = tuple[str, ...]  # an episode's values in the columns `_APART`, so the first is its suite
@@ -126,7 +126,7 @@ def setting_texts(table: pd.DataFrame, column: str) -> list[str]:
     """Return each episode's value in a column as text, with "" for the default or an absent column."""
     if column not in table:
         return [_absent(column)] * len(table)
-    return ["" if each == _DEFAULTS.get(column) else each for each in map(as_text, table[column].tolist())]
+    return ["" if each == DEFAULTS.get(column) else each for each in map(as_text, table[column].tolist())]
 
 
 def as_text(value: Any) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from lib.core import typed
 from lib.core.errors import UsageError, choose
 from lib.metrics.captions import captioned
-from lib.metrics.comparisons import compare_on_cases, correction_in_words, tested, why_unpaired
+from lib.metrics.comparisons import compare_on_cases, comparison_table, correction_in_words, why_unpaired
 from lib.metrics.configurations import as_text
 from lib.metrics.episodes import by_case, distinct_episodes
 from lib.metrics.settings import EFFORTS, FOLLOWS, axis_and_level, place_of, settings_of, varied
@@ -64,7 +64,7 @@ def drops(
             reasons += [] if len(comparisons[-1].differences) else [why_unpaired(a, b)]
     figures = ["difference", "difference_low", "difference_high", "difference_min", "difference_max", "p"]
     columns = ["condition", "axis", "level", "against", *_COUNTS, "both", "only_a", "only_b"]
-    result = tested(comparisons, [*columns, *figures, "p_uncorrected"]).drop(columns="b")
+    result = comparison_table(comparisons, [*columns, *figures, "p_uncorrected"]).drop(columns="b")
     pairs, both = result["pairs"].where(result["pairs"] > 0), result.pop("both")
     for name, only in (("plain_rate", "only_a"), ("rate", "only_b")):
         rate = ((both + result.pop(only)) / pairs).astype(float)

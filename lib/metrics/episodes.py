@@ -31,9 +31,9 @@ def prepare(table: pd.DataFrame) -> pd.DataFrame:
     for name in rows.columns.intersection([*_TEXTS, *_TEXTS_IF_PRESENT]):
         rows[name] = rows[name].astype(object).map(as_text).astype(str)
     for name, default in _FLAGS.items():
-        rows[name] = _flags(rows[name]).fillna(default).astype(bool)
+        rows[name] = as_flags(rows[name]).fillna(default).astype(bool)
     is_cut_short = rows["end"].isin(UNSCORED_ENDS)
-    rows["success"] = _flags(rows["success"]).mask(is_cut_short)
+    rows["success"] = as_flags(rows["success"]).mask(is_cut_short)
     rows["score"] = rows["score"].astype(float).mask(is_cut_short)
     rows["repeat"] = numbers(rows, ["repeat"])["repeat"].fillna(0).astype(int)
     rows["scored"] = rows["success"].notna()
@@ -142,7 +142,8 @@ def has_independent_episodes(result: pd.DataFrame, rows: pd.DataFrame) -> pd.Ser
     return pd.Series([key not in dependent for key in own], result.index, bool)
 
 
-def _flags(column: pd.Series) -> pd.Series:
+def as_flags(column: pd.Series) -> pd.Series:
+    """Return a column as True, False or NA."""
     try:
         return column.astype(object).where(column.notna(), None).astype("boolean")
     except TypeError as error:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from lib.metrics.configurations import CONFIGURATION, setting_texts
+from lib.metrics.configurations import CONFIGURATION, DEFAULTS, setting_texts
 from lib.metrics.episodes import prepare
 from lib.record.migration import ABLATION_SETTINGS
 
@@ -42,7 +42,11 @@ def place_of(value: str) -> tuple[float, str]:
     """Return a key that sorts a setting's values: the default, then efforts and numbers from the least."""
     if value in EFFORTS:
         return EFFORTS.index(value) - len(EFFORTS), value
-    return (float(value), "") if value.replace(".", "", 1).isdecimal() else (float("inf"), value)
+    return (float(value), "") if is_number(value) else (float("inf"), value)
+
+
+def is_number(value: str) -> bool:
+    return value.replace(".", "", 1).isdecimal()
 
 
 def varied(settings: pd.DataFrame) -> list[str]:
@@ -62,4 +66,4 @@ def axis_and_level(keyword: str, value: str) -> tuple[str, str]:
     if keyword == "perturbation" and value:
         axis, _, level = value.partition(":")
         return axis, level
-    return keyword.removesuffix("_hash"), value or "default"
+    return keyword.removesuffix("_hash"), value or DEFAULTS.get(keyword, "default")

@@ -78,7 +78,7 @@ def success_against_cost(table: pd.DataFrame) -> Figure:
             line = {
                 "color": looks.colours[row.configuration],
                 "linewidth": 0.9,
-                "alpha": 1 if is_few else 0.45,
+                "alpha": 1 if is_few else 0.6,
             }
             axes.plot([row.usd_episode] * 2, [row.low, row.high], **line, clip_on=False)
             price = f": {format_value('usd', row.usd_success)} a success" if row.usd_success > 0 else ""
@@ -104,7 +104,7 @@ def success_against_cost(table: pd.DataFrame) -> Figure:
         else:
             axes.set_xlim(0, 1.1 * most_usd or 1)
         axes.xaxis.set_major_formatter("${x:g}")
-        axes.set(xlabel="Dollars an episode", ylabel="Success", ylim=(0, 1))
+        axes.set(xlabel="Dollars an episode", ylabel="Success", ylim=(0, 1.04))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         if is_few:
             axes.legend(loc="upper left", bbox_to_anchor=(0, -0.22), borderpad=0, fontsize=8)

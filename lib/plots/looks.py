@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from lib.metrics.settings import axis_and_level, settings_of, varied
+from lib.metrics.settings import axis_and_level, place_of, settings_of, varied
 from lib.plots.style import COLOURS, GREY, HATCHES, INK, MARKERS, fill, marker, palette
 
 _PLAIN = "#9A9A9A"
+_MOST_NAMED = 4  # configurations that a legend names one by one
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Looks:
 
     def point_legend(self) -> dict[str, dict[str, Any]]:
         """Return a legend with a line for each colour and each shape, or else for each configuration."""
-        if not self.colour_key or len(self.colours) <= len(self.colour_key) + len(self.shape_key):
+        if not self.colour_key or len(self.colours) <= _MOST_NAMED:
             return {name: self.point(name) for name in self.colours}
         colours = {words: fill(colour) for words, colour in self.colour_key.items()}
         if len(self.shape_key) > len(MARKERS):
@@ -94,9 +95,11 @@ def looks_of(table: pd.DataFrame, names: pd.Series | None = None) -> Looks:
     by_shape = {
         name: ", ".join(filter(None, (each[name] for each in words.values()))) for name in distinct.index
     }
+    # Shapes go by the order of the values, so that "effort low" has the same one in every figure.
+    values = distinct.loc[~is_alone, ["condition", *(name for name in words if name in columns)]]
+    names_in_order = sorted(values.index, key=lambda name: [place_of(each) for each in values.loc[name]])
     shape_key = {
-        text: place
-        for place, text in enumerate(dict.fromkeys(by_shape[name] for name in distinct.index[~is_alone]))
+        text: place for place, text in enumerate(dict.fromkeys(by_shape[name] for name in names_in_order))
     }
     shapes = {name: shape_key.get(text, 0) for name, text in by_shape.items()}
     shown = {text or "default": place for text, place in shape_key.items() if len(shape_key) > 1}

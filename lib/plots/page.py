@@ -27,6 +27,7 @@ _LINE_IN = 0.15
 _CAPTION_CHARACTERS = 128
 _LEGEND_CHARACTERS = 100
 _LABEL_CHARACTERS, _LONG_LABEL_CHARACTERS = 34, 78
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 MOST_ROOMY_ROWS = 12
 
 type Legend = Mapping[str, Mapping[str, Any]]  # the style of a bar or of a point, by its label
@@ -154,13 +155,24 @@ def margin_note(axes: Axes, y: float, text: str) -> None:
 def _caption_lines(caption: str, note: str) -> list[str]:
     """Wrap a caption. Each footnote starts a new line, so that its mark stays with it."""
     main, *footnotes = re.split(f" (?=[{SEES_STATE_MARK}{UNPROVEN_MARK}] )", caption)
+    texts = (f"{main} {note}", *footnotes)
     return [
-        line for text in (f"{main} {note}", *footnotes) for line in textwrap.wrap(text, _CAPTION_CHARACTERS)
+        line for text in texts for line in textwrap.wrap(text, _CAPTION_CHARACTERS, break_on_hyphens=False)
     ]
 
 
-def wrap(label: str, characters: int = _LABEL_CHARACTERS) -> str:
-    return "\n".join(textwrap.fill(line, characters) for line in label.splitlines())
+def wrap(label: str, characters: int = _LABEL_CHARACTERS, *, break_words: bool = True) -> str:
+    """Wrap a label, at its commas if that is possible, so that a setting such as "effort low" stays whole."""
+
+    def wrapped(line: str) -> str:
+        parts = (
+            each.replace(" ", _NO_BREAK) if len(each) < characters else each for each in line.split(", ")
+        )
+        return textwrap.fill(
+            ", ".join(parts), characters, break_long_words=break_words, break_on_hyphens=False
+        )
+
+    return "\n".join(map(wrapped, label.splitlines())).replace(_NO_BREAK, " ")
 
 
 # Draws one bar, given the axes, its y, its height, its row of the table and its fill.

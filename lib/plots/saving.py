@@ -9,13 +9,13 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from lib.core.errors import UsageError
-from lib.plots.page import MOST_ROOMY_ROWS
+from lib.plots.page import MOST_ROOMY_ROWS, wrap
 from lib.plots.style import styled
 
 COLUMN_IN, PAGE_IN = 3.4, 7.0
 _TYPE_SCALE = 0.75  # 9 pt becomes 6.75
-_CAPTION_CHARACTERS_AN_INCH = 20.5
 _LINE_IN = 0.105
+_CAPTION_LINE_IN = 0.13  # on the screen
 _LABEL_CHARACTERS, _TITLE_CHARACTERS = 24, 28
 # Without dates and version numbers, a file changes only when its figure does.
 _METADATA = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator": None, "Producer": None}}
@@ -23,6 +23,8 @@ _METADATA = {"png": {"Software": None}, "pdf": {"CreationDate": None, "Creator":
 
 def save(figure: Figure, folder: str | Path, name: str) -> list[Path]:
     """Write a figure as a PNG and as a PDF for a paper, and return the two paths.
+
+    The PNG holds the caption. The PDF leaves it to the paper, so it is also written to `name`.txt.
 
     Args:
         figure: A figure from `lib.plots`. It is left unchanged.
@@ -38,26 +40,28 @@ def save(figure: Figure, folder: str | Path, name: str) -> list[Path]:
         for kind, metadata in _METADATA.items():
             paths.append(folder / f"{name}.{kind}")
             (for_print(figure) if kind == "pdf" else figure).savefig(paths[-1], metadata=metadata)
+    (folder / f"{name}.txt").write_text(f"{caption_of(figure)}\n", encoding="utf-8")
     return paths
 
 
+def caption_of(figure: Figure) -> str:
+    """Return a figure's caption as one line."""
+    return " ".join(figure.get_supxlabel().split())
+
+
 def for_print(figure: Figure) -> Figure:
-    """Return a copy of a figure sized for a paper: one column wide, or two for many rows or panels."""
+    """Return a copy of a figure for a paper: no caption, and one column wide, or two if it is crowded."""
     figure = copy.deepcopy(figure)
+    screen_in = figure.get_figheight() - _CAPTION_LINE_IN * len(figure.get_supxlabel().splitlines())
+    figure.supxlabel("").set_in_layout(False)
     is_single = all(spec.get_geometry()[1] == 1 for axes in figure.axes if (spec := axes.get_subplotspec()))
     is_single &= all(len(axes.get_yticks()) <= MOST_ROOMY_ROWS for axes in figure.axes)
     width_in = COLUMN_IN if is_single else PAGE_IN
-    height_in = figure.get_figheight() * (_TYPE_SCALE if is_single else width_in / figure.get_figwidth())
+    height_in = screen_in * (_TYPE_SCALE if is_single else width_in / figure.get_figwidth())
     if is_single:
         height_in += _stack_legends(figure) + _wrap_row_labels(figure)
     for text in figure.findobj(Text):
-        if is_caption := text.get_text() and text.get_text() == figure.get_supxlabel():
-            lines = textwrap.wrap(
-                " ".join(text.get_text().split()), int(_CAPTION_CHARACTERS_AN_INCH * width_in)
-            )
-            height_in += _LINE_IN * (len(lines) - text.get_text().count("\n") - 1)
-            text.set_text("\n".join(lines))
-        text.set_fontsize(6 if is_caption else max(5.5, float(text.get_fontsize()) * _TYPE_SCALE))
+        text.set_fontsize(max(5.5, float(text.get_fontsize()) * _TYPE_SCALE))
     for axes in figure.axes:
         if is_single and (title := axes.get_title(loc="left")):  # over long labels, it would run off the page
             axes.set_title("", loc="left")
@@ -92,10 +96,7 @@ def _wrap_row_labels(figure: Figure) -> float:
     added_in = 0.0
     for axes in figure.axes:
         labels = [label.get_text() for label in axes.get_yticklabels()]
-        wrapped = [
-            textwrap.fill(" ".join(label.split()), _LABEL_CHARACTERS, break_long_words=False)
-            for label in labels
-        ]
+        wrapped = [wrap(" ".join(label.split()), _LABEL_CHARACTERS, break_words=False) for label in labels]
         if any(len(line) > _LABEL_CHARACTERS for label in labels for line in label.splitlines()):
             axes.set_yticks(axes.get_yticks(), wrapped)
             added_lines = max(each.count("\n") for each in wrapped) - max(each.count("\n") for each in labels)

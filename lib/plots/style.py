@@ -18,8 +18,8 @@ PALE = "#DDDDDD"
 HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "||||", "oo", "++")
 _DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vP*Xph<>"
-# Paul Tol's "muted" palette for colour-blind readers. No condition has any of these.
-_PALETTE = ("#CC6677", "#332288", "#DDCC77", "#88CCEE", "#882255", "#44AA99", "#999933", "#AA4499", "#117733")
+# Paul Tol's "muted" palette for colour-blind readers, with the dark ones last. No condition has any of these.
+_PALETTE = ("#CC6677", "#88CCEE", "#DDCC77", "#44AA99", "#AA4499", "#999933", "#117733", "#882255", "#332288")
 _SETTINGS = {
     "font.family": "DejaVu Sans",  # it ships with matplotlib, so every machine draws the same
     "font.size": 9,

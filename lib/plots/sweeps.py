@@ -11,15 +11,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lib import metrics
-from lib.metrics.settings import place_of
+from lib.metrics.settings import is_number, place_of
+from lib.metrics.statistics import LEVEL
 from lib.plots.looks import Looks, looks_of, point_style
-from lib.plots.page import MOST_ROOMY_ROWS, Page, chart, label_rows, margin_note, percent_axis, rows_height_in
+from lib.plots.page import (
+    MOST_ROOMY_ROWS,
+    Page,
+    chart,
+    label_rows,
+    margin_note,
+    percent_axis,
+    rows_height_in,
+    wrap,
+)
 from lib.plots.style import GREY, INK, PALE, styled
 
 MOST_COMPARISON_ROWS = 10  # with more, `difference_grid` draws them
 _MOST_COLUMNS, _MOST_PLACES = 4, 16  # panels in a row, and levels in a row of panels
 _PANEL_IN = 1.9
-_LEVEL_CHARACTERS = 14
+_ROW_CHARACTERS = 96  # of level names, across the page
 
 
 def drops(
@@ -39,24 +49,27 @@ def drops(
     rows = math.ceil(len(panels) / columns)
     legend = looks.point_legend()
     with styled():
-        page = Page.with_room(rows * _PANEL_IN + 0.5, result.attrs["caption"], legend)
+        has_words = not result["level"].map(is_number).all()
+        page = Page.with_room(rows * (_PANEL_IN + 0.6 * has_words) + 0.5, result.attrs["caption"], legend)
         grid = page.subplots(rows, columns, sharey=True, squeeze=False)
         for axes in grid.flat[len(panels) :]:
             axes.set_axis_off()
         for axes, ((suite, axis, plain), part) in zip(grid.flat, panels, strict=False):
-            _draw_drops(axes, part, looks)
+            _draw_drops(axes, part, looks, _ROW_CHARACTERS // columns)
             title = f"{suite}: {axis}" if result["suite"].nunique() > 1 else axis
             axes.set_title(textwrap.fill(title, 72 // columns), fontsize=10)
             if plain != "default":
-                axes.set_xlabel(f"against {plain}")
+                axes.set_xlabel(wrap(f"against {plain}", _ROW_CHARACTERS // columns))
+            elif part["level"].map(is_number).all() and axis not in metrics.CONFIGURATION:
+                axes.set_xlabel("level")
         for axes in grid[:, 0]:
             axes.set_ylabel("Drop in success (points)")
         return page.finish(result.attrs["caption"], legend)
 
 
-def _draw_drops(axes: Axes, part: pd.DataFrame, looks: Looks) -> None:
+def _draw_drops(axes: Axes, part: pd.DataFrame, looks: Looks, characters: int) -> None:
     levels = sorted(set(part["level"]), key=place_of)
-    are_numbers = all(level.replace(".", "", 1).isdecimal() for level in levels)
+    are_numbers = all(map(is_number, levels))
     series = list(looks.in_order(part).groupby("configuration", sort=False))
     offsets = np.linspace(-0.35, 0.35, len(series) + 2)[1:-1]
     axes.axhline(0, color=GREY, linewidth=0.8)
@@ -66,8 +79,9 @@ def _draw_drops(axes: Axes, part: pd.DataFrame, looks: Looks) -> None:
         axes.vlines(own["x"], 100 * own["drop_low"], 100 * own["drop_high"], colour, linewidth=1)
         line = {"linestyle": "-" if are_numbers else "", "color": colour, "linewidth": 1.2, "ms": 5}
         axes.plot(own["x"], 100 * own["drop"], **looks.point(str(name)) | line)
-    labels = [textwrap.fill(level.replace(",", ", "), _LEVEL_CHARACTERS) for level in levels]
-    is_crowded = sum(max(map(len, label.splitlines() or [""])) + 2 for label in labels) > 22
+    room = characters // len(levels)
+    labels = [wrap(level.replace(",", ", "), max(room, 16)) for level in levels]
+    is_crowded = any(len(line) > room for label in labels for line in label.splitlines())
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(range(len(levels)), labels, **slant)
     axes.set_xlim(-0.5, len(levels) - 0.5)
@@ -149,13 +163,17 @@ def difference_grid(result: pd.DataFrame, looks: Looks, title: str) -> Figure:
     }
     diagonal = both_ways[["suite", "a"]].drop_duplicates().assign(b=lambda each: each["a"])
     cells = pd.concat([both_ways, diagonal]).sort_values(["a", "b"], key=lambda names: names.map(numbers))
-    points = cells["difference"].map(lambda value: "" if pd.isna(value) else f"{round(100 * value):+d}")
+    points = (
+        cells["difference"]
+        .map(lambda value: "" if pd.isna(value) else f"{round(100 * value):+d}")
+        .replace("+0", "0")
+    )
     cells = cells.assign(
-        row=[f"{name}  {numbers[name]}" for name in cells["a"]],
+        row=[f"{numbers[name]}. {name}" for name in cells["a"]],
         column=cells["b"].map(numbers).astype(str),
         value=cells["difference"],
-        text=(points if len(numbers) <= MOST_ROOMY_ROWS else "") + np.where(cells["p"] < 0.05, "*", ""),
+        text=(points if len(numbers) <= MOST_ROOMY_ROWS else "") + np.where(cells["p"] < LEVEL, "*", ""),
     )
-    key = "A cell is the row minus the column, in points. Blue: the row leads. A star: p is under 0.05."
+    key = f"A cell is the row minus the column, in points. Blue: the row leads. A star: p is under {LEVEL}."
     cells.attrs["caption"] = f"{key} {result.attrs['caption']}"
     return grid_chart(cells, title, (-1, 1))

@@ -12,17 +12,19 @@ from lib import metrics, plots
 from lib.core.errors import UsageError
 from lib.core.version import current_release
 from lib.metrics.display import Shown
-from lib.metrics.episodes import has_repeats, prepare
-from lib.plots.saving import save
+from lib.metrics.episodes import as_flags, has_repeats, prepare
+from lib.plots.saving import caption_of, save
 from lib.record.folder import RunFolder, run_folders
 from lib.record.storage import write_atomically
 from lib.record.table import load, write_csv
-from lib.report.pages import html_page, latex_table
+from lib.report.findings import findings
+from lib.report.pages import html_page, latex_figure, latex_table
 
 MAX_CONFIGURATIONS = 500  # in one suite
 MAX_ALL_PAIRS = 12  # configurations in one suite, up to which every two are compared
 MAX_SHOWN_CASES = 200
 _PAGE = "report.html"
+_ALTERED = "Forks, branches and undos"
 # Each domain's own table, by a column that only its suites have.
 _OWN_TABLES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
     "spl": ("navigation", metrics.navigation),
@@ -60,6 +62,7 @@ def write_report(
         sources = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
         table = load(sources)
     folder = Path(to).expanduser()
+    table, altered = _whole_and_altered(table)
     rows = prepare(table)
     counts = rows.groupby("suite")["configuration"].nunique()
     if counts.empty or counts.max() > MAX_CONFIGURATIONS:
@@ -72,9 +75,17 @@ def write_report(
         raise UsageError(f"{folder} holds something other than a report. Choose a new folder.")
     # Everything that can fail is done before an earlier report is replaced.
     with warnings.catch_warnings(action="ignore", category=metrics.EmptyResultWarning):  # captions say it
-        parts = [*_parts(table, rows, compare), ("Versions", "versions", _versions(sources))]
+        pairs = metrics.paired(table) if _is_small(rows) else metrics.against_best(table)
+        drops = metrics.drops(table) if len(pairs) > 1 else None
+        answer = findings(table, pairs, drops)
+        parts = [*_parts(table, rows, pairs, drops, compare)]
+        if len(altered):
+            parts.append((_ALTERED, "altered_success", metrics.success(altered)))
+            parts.append((_ALTERED, "altered_cost", metrics.cost(altered).query("per == 'total'")))
+        parts.append(("Versions", "versions", _versions(sources)))
 
-    (folder / "tables").mkdir(parents=True, exist_ok=True)
+    for kind in ("tables", "figures"):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
     (folder / _PAGE).touch()
     for stale in (f"{kind}/report_*" for kind in ("tables", "figures")):
         for path in folder.glob(stale):
@@ -82,13 +93,24 @@ def write_report(
     sections: dict[str, list[Shown | bytes]] = {}
     for section, name, part in parts:
         if isinstance(part, Figure):
-            shown: Shown | bytes = save(part, folder / "figures", f"report_{name}")[0].read_bytes()
+            shown: Shown | bytes = _write_figure(part, folder / "figures", f"report_{name}")
         else:
             shown = _write_table(part, folder / "tables", f"report_{name}")
         sections.setdefault(section, []).append(shown)
-    lead = f"{len(rows):,} episodes of {', '.join(counts.index)}. {metrics.caption(table)}"
-    write_atomically(folder / _PAGE, html_page(title, lead, sections).encode())
+    scope = f"{len(rows):,} episodes of {', '.join(counts.index)}".removesuffix(" of ") + "."
+    scope += f" {len(altered):,} more are not comparable, and are only under “{_ALTERED}”." * bool(
+        len(altered)
+    )
+    page = html_page(title, [*answer, scope], metrics.caption(table), sections)
+    write_atomically(folder / _PAGE, page.encode())
     return folder / _PAGE
+
+
+def _whole_and_altered(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Set apart the episodes that are not comparable, unless there are no others."""
+    is_altered = as_flags(table.reindex(columns=["comparable"])["comparable"]).eq(False).fillna(False)
+    is_altered = is_altered.to_numpy(bool) & (not is_altered.all())
+    return table[~is_altered], table[is_altered]
 
 
 def _versions(sources: Sequence[str | Path]) -> pd.DataFrame:
@@ -123,17 +145,23 @@ def _write_table(table: pd.DataFrame, folder: Path, name: str) -> Shown:
     return shown
 
 
-def _why_no_pairs() -> pd.DataFrame:
-    """An empty table whose caption says why a large sweep's configurations are not all compared."""
-    result = pd.DataFrame(columns=["a", "b"])
-    result.attrs["caption"] = (
-        f"With over {MAX_ALL_PAIRS} configurations in a suite, the report does not compare every two. Name "
-        "two with `compare`, or pass the rows that you want to `metrics.paired`."
-    )
-    return result
+def _write_figure(figure: Figure, folder: Path, name: str) -> bytes:
+    write_atomically(folder / f"{name}.tex", latex_figure(caption_of(figure), name).encode())
+    return save(figure, folder, name)[0].read_bytes()
 
 
-def _parts(table: pd.DataFrame, rows: pd.DataFrame, compare: Sequence[str] | None) -> Iterator[_Part]:
+def _is_small(rows: pd.DataFrame) -> bool:
+    """Return whether there are few enough configurations to compare every two."""
+    return bool(rows[rows["comparable"]].groupby("suite")["configuration"].nunique().le(MAX_ALL_PAIRS).all())
+
+
+def _parts(
+    table: pd.DataFrame,
+    rows: pd.DataFrame,
+    pairs: pd.DataFrame,
+    drops: pd.DataFrame | None,
+    compare: Sequence[str] | None,
+) -> Iterator[_Part]:
     """The tables and figures of a report, leaving out those for which the episodes have no data."""
 
     def having(column: str, blank: tuple[object, ...] = (0, "")) -> pd.DataFrame:
@@ -146,25 +174,23 @@ def _parts(table: pd.DataFrame, rows: pd.DataFrame, compare: Sequence[str] | Non
             else table[[has.any()] * len(table)]
         )
 
-    is_small = rows[rows["comparable"]].groupby("suite")["configuration"].nunique().le(MAX_ALL_PAIRS).all()
-    yield "Success", "success", metrics.success(table)
     yield "Success", "success", plots.success_overall(table)
+    yield "Success", "success", metrics.success(table)
     if has_repeats(rows):
-        yield "Repeats", "repeats", metrics.repeats(table)
         yield "Repeats", "repeats", plots.repeats(table)
+        yield "Repeats", "repeats", metrics.repeats(table)
     for column, (name, summary) in _OWN_TABLES.items():
         if len(measured := having(column, blank=("",))):
             yield "Success", name, summary(measured)
     if len(grouped := having("group")):
         yield "Success", "groups", metrics.success(grouped, by="group")
-        if is_small and len(pairs := metrics.paired(grouped, by="group")):
-            yield "Success", "pairs_by_group", pairs
-    pairs = metrics.paired(table) if is_small else None
-    if (pairs is None or len(pairs) > 1) and len(drops := metrics.drops(table)):
-        yield "One keyword at a time", "drops", drops
+        if _is_small(rows) and len(by_group := metrics.paired(grouped, by="group")):
+            yield "Success", "pairs_by_group", by_group
+    if drops is not None and len(drops):
         yield "One keyword at a time", "drops", plots.drops(table)
-    if pairs is None:
-        yield "Pairs", "pairs", _why_no_pairs()
+        yield "One keyword at a time", "drops", drops
+    if not _is_small(rows):
+        yield "Pairs", "pairs", pairs
     elif len(pairs):
         yield "Pairs", "pairs", pairs
         yield "Pairs", "pairs", plots.paired_outcomes(table)

@@ -143,7 +143,8 @@ class Forecaster:
             for condition, each in played.items()
         ]
         if played and (factor := _effort_factor(self.endpoint.effort)) < 1:
-            return "; ".join([*parts, f"an assumed {factor:g} times the output tokens at this effort"])
+            assumed = f"an assumed {factor:g} times the output tokens at effort {self.endpoint.effort}"
+            return "; ".join([*parts, assumed])
         return "; ".join(parts) if any(played.values()) else ""
 
     def _played(self, condition: str) -> Played | None:
@@ -168,7 +169,7 @@ class Forecaster:
         if (factor := OUTPUT_BY_MOVES[self._design.template.moves]) != 1:
             assumed += f"; a sequence is assumed to take {factor} times the output tokens of a single move"
         if (by_effort := _effort_factor(self.endpoint.effort)) > 1:
-            assumed += f"; this effort is assumed to take {by_effort:g} times the output tokens"
+            assumed += f"; effort max is assumed to take {by_effort:g} times the output tokens"
         if any(tables(replace(self._design.template, condition=each).interface) for each in self._sizes):
             assumed += "; rows that a model types out, and does not calculate, cost several times as much"
         if not models:

@@ -43,6 +43,11 @@ def series(condition, ends, **changes):
     return [episode(condition, end, seed=seed, **changes) for seed, end in enumerate(ends)]
 
 
+def solving(successes, cases, condition="direct", **changes):
+    """A row for each case, of which the first ones succeed."""
+    return series(condition, ["success"] * successes + ["drop"] * (cases - successes), **changes)
+
+
 def study(seeds, outages=0.0, **changes):
     """Ten tasks in three conditions, with outcomes drawn at random."""
     random, rows = np.random.default_rng(seeds), []

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 import lib
+from bench.browser import CHROMIUM_FLAGS, NO_CHROMIUM, find_chromium
 from lib import metrics, plots
 from lib.plots.saving import for_print
 from lib.report.pages import latex_table
@@ -20,7 +22,12 @@ EXAMPLES = sorted(Path(__file__).parents[2].glob("data/examples/*/"))
 def page(tmp_path_factory):
     rows = table(
         *series("direct", ["success", "drop", "drop"], label=HOSTILE, usd=2.0),
-        *series("direct", ["success", "success", "error"], label="new", usd=1.0),
+        *series(
+            "direct",
+            ["success", "success", "error"],
+            label="a_label_without_any_space_to_wrap_it_at",
+            usd=1.0,
+        ),
     )
     return lib.write_report(rows, tmp_path_factory.mktemp("report"), title=HOSTILE)
 
@@ -51,6 +58,26 @@ def test_a_pdf_is_one_column_wide_with_its_fonts_embedded(page):
     pdf = (page.parent / "figures" / "report_success_against_cost.pdf").read_bytes()
     assert float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) == pytest.approx(3.4 * 72)
     assert b"/FontFile2" in pdf
+
+
+def test_a_pdf_leaves_its_caption_to_the_paper(page):
+    figure = plots.success_overall(table(*series("direct", ["success"])))
+    assert "no model's result" in " ".join(figure.get_supxlabel().split())
+    assert not for_print(figure).get_supxlabel()
+    for suffix in ("txt", "tex"):
+        assert "no model's result" in (page.parent / "figures" / f"report_success.{suffix}").read_text()
+    assert r"95\%" in (page.parent / "figures" / "report_success.tex").read_text()
+
+
+@pytest.mark.skipif(not find_chromium(), reason=NO_CHROMIUM)
+def test_every_column_is_in_view_at_800_px(page):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
+        tab = browser.new_page(viewport={"width": 800, "height": 600})
+        tab.goto(page.as_uri())
+        edges_px = tab.eval_on_selector_all("th", "all => all.map(th => th.getBoundingClientRect().right)")
+        assert {"p", "usd", "simulated (s)"} <= set(tab.locator("th").all_inner_texts())
+    assert max(edges_px) <= 800
 
 
 def test_nothing_runs_off_a_printed_column():

@@ -1,11 +1,13 @@
 """Sweeps: every combination in one folder, under one cap, with nothing run twice."""
 
+import threading
 from dataclasses import replace
 
 import pytest
 
 import lib
 from lib.record.folder import journals_in
+from lib.record.layout import parse_episode_name
 from tests.slider import Creep
 
 EFFORTS = {"effort": ["low", "high"]}
@@ -152,3 +154,44 @@ def test_a_run_and_a_sweep_never_share_a_folder(lab, tmp_path):
     with pytest.raises(lib.UsageError, match="holds a single run"):
         sweep(lab, vary, **study, out=tmp_path / "single")
     assert len(journals_in(lab.out)) == 2
+
+
+def test_a_sweep_that_is_killed_continues_and_asks_nothing_that_was_answered_again(lab):
+    asking = threading.Event()
+
+    def answer(request):
+        if len(lab.server.log) == 4 and not asking.is_set():
+            asking.set()
+            process.wait()
+            return "This answer is lost."
+        return lab.reference(request)
+
+    server, study = lab.serve(answer), {"repeats": 2, "in_flight": 1}
+    process = lab.spawn(f"lib.sweep({EFFORTS}, **keywords)", **study)
+    assert asking.wait(120)
+    process.kill()
+    process.wait()
+    assert sweep(lab, EFFORTS, **study)["success"].tolist() == [True] * 4
+    assert len(server.log) == 4 * 3 + 1
+    assert lib.spent_usd(lab.out) >= server.usd  # the lost answer counts at its worst
+    assert lib.verify(lab.out)["verified"].all()
+
+
+def test_repeats_come_after_every_case_has_run_once_and_more_can_be_added(lab):
+    server, study = lab.serve(), {"seeds": "0,1", "in_flight": 1}
+    sweep(lab, EFFORTS, **study, repeats=2)
+    names = [parse_episode_name(each.client_request_id.split("/")[1]) for each in server.log[::3]]
+    order = [(each["repeat"], each["seed"]) for each in names]
+    assert order == [(repeat, seed) for repeat in (0, 1) for seed in (0, 1) for _ in "ab"]
+    assert len(sweep(lab, EFFORTS, **study, repeats=3)) == len(server.log) / 3 == 12
+
+
+def test_the_readers_of_hybrid_keep_cells_repeats_and_forks_apart(lab):
+    study = {"operator": "reference", "tasks": "behind", "conditions": "hybrid,policy", "repeats": 2}
+    table = sweep(lab, {"max_decisions": [20, 30]}, **study)
+    lib.fork(lab.out, "behind", 0, "hybrid", 1, cell="max_decisions=30", repeats=2, progress=False)
+    assert lib.verify(lab.out)["verified"].tolist() == [True] * 8
+    valued = lib.takeovers(lab.out, rollouts=1, progress=False)
+    assert len(valued.query("branch == ''")) == table["takeovers"].sum() > 0
+    assert lib.metrics.takeover_values(valued)["configuration"].nunique() >= 2
+    assert lib.plots.takeovers_along(valued.query("cell == 'max_decisions=20'"), "behind", 0).axes
