@@ -79,9 +79,8 @@ class Forecaster:
         self._observations: dict[str, list[_Observation]] = defaultdict(list)
         self._forecasts: dict[tuple[str, str, bool], Forecast] = {}
         # The first request is the same whichever model is asked, so a sweep's cells share its measurement.
-        self._shapes_request = str(
-            {name: value for name, value in design.configuration().items() if name not in MODEL_COLUMNS}
-        )
+        settings = design.configuration().items()
+        self._shapes_request = str([each for each in settings if each[0] not in (*MODEL_COLUMNS, "label")])
         ablations = design.template.ablations
         self._sizes = {each: self._measure(each, ablations) for each in design.conditions if each != "policy"}
         if pilot := design.given["pilot"]:
