@@ -29,7 +29,7 @@ bench: .conda/.test .conda/.metaworld .conda/.libero
 
 # Each study at its notebook's defaults, in a new folder, so that no figure comes from an older run.
 STUDIES := suites paper gripper gripper:bimanual gripper:challenge policy_fit mobile dexterous navigation \
-	locomotion humanoid humanoid:household interventions cost guidance video_to_scene
+	locomotion humanoid humanoid:household interventions cost compare_models guidance video_to_scene
 
 figures: .conda/.test
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
