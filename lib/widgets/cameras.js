@@ -39,6 +39,7 @@ function makeTile(model, parent, name) {
 function render({ model, el }) {
   const tiles = new Map();
   const decorate = () => {
+    el.dataset.stale = model.get("stale");
     for (const [name, { node, drawing }] of tiles) {
       node.classList.toggle("ae-large", name === model.get("large"));
       node.classList.toggle("ae-pointable", model.get("pointable").includes(name));
@@ -60,7 +61,7 @@ function render({ model, el }) {
     decorate();
   };
   model.on("change:images", () => show(model.get("images")));
-  for (const trait of ["large", "pointable", "drawings"]) model.on(`change:${trait}`, decorate);
+  for (const trait of ["large", "pointable", "drawings", "stale"]) model.on(`change:${trait}`, decorate);
   show(model.get("images"));
   return () => show({});
 }

@@ -17,6 +17,8 @@ class Cameras(anywidget.AnyWidget):
     images = t.Dict().tag(sync=True)  # JPEG, by name
     drawings = t.Dict().tag(sync=True)  # SVG, by name
     large = t.Unicode().tag(sync=True)
+    # Which images are out of date. It is no CSS class, since anywidget does not follow changes to those.
+    stale = t.Enum(("none", "small", "all"), "none").tag(sync=True)
     pointable = t.List(t.Unicode()).tag(sync=True)
     # If the images are an enlarged part of a frame: its left and top in that frame, and the enlargement.
     window = t.List(t.Float(), [0, 0, 1]).tag(sync=True)

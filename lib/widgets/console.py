@@ -80,12 +80,7 @@ class Console:
 
     def close(self) -> None:
         """Close all the console's widgets, so that its simulated world can be freed."""
-        for widget in (
-            self.widget,
-            *(self.forms.pieces() if self.forms else ()),
-            self.tabs,
-            self.advice_tab.widget,
-        ):
+        for widget in (self.widget, self.tabs, self.advice_tab.widget):
             dispose(widget)
 
     @property

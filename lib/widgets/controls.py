@@ -51,7 +51,8 @@ class Control[F: Field]:
     def __init__(self, field: F, changed: Callable[[], None]) -> None:
         self.field, self._changed, self._is_loading = field, changed, False
         self.keep = styled(w.ToggleButton(description="null", tooltip="Send null"), "keep")
-        on_value(self.keep, self._on_keep)
+        if field.nullable:  # otherwise it is not on screen, and so is never closed
+            on_value(self.keep, self._on_keep)
         label = html("label", markup.text(field.name.replace("_", " ")))
         hint = html("hint", markup.text(self._hint(), "faint"))
         keep = [self.keep] if field.nullable else []

@@ -17,7 +17,7 @@ from lib.record.rows import is_human, operator_name, read_row
 from lib.record.timeline import TimelineEntry, Turn, timeline_entries
 from lib.widgets import markup
 from lib.widgets.cameras import Cameras
-from lib.widgets.parts import Panel, box, button, explain, html, mark, on_value, reveal, styled
+from lib.widgets.parts import Panel, box, button, explain, html, on_value, reveal, styled
 from lib.widgets.projector import Clock, Images, Projector
 from lib.widgets.timeline import FAILURE, Mark, Scrubber, bar, event_marks, takeover_marks
 from lib.widgets.turn_words import turn_words
@@ -71,13 +71,18 @@ class Pane:
         self.resume = button("Continue", panel.action(lambda: viewer.operate(self.journal, None)))
         self.discard = button("Discard", panel.action(lambda: viewer.discard(self.journal)))
         self.save = button("Save video", panel.action(self._film))
-        buttons = box("row", self.take_over, self.resume, self.discard, self.save)
-        said = (self.saved, self.video, self.happened, self.turns, self.words, self.briefing)
+        buttons = box("row acts", self.take_over, self.resume, self.discard, self.save)
+        said = (self.saved, self.video, self.turns, self.words, self.briefing)
         self.widget = box(
             "column pane",
             self.title,
             self.scrubber,
-            box("split", box("column seen", self.cameras, self.origin), box("column answer", buttons, *said)),
+            buttons,
+            box(
+                "split",
+                box("column seen", self.cameras, self.happened, self.origin),
+                box("column answer", *said),
+            ),
         )
 
     @property
@@ -160,7 +165,7 @@ class Pane:
 
         self._cancel_rendering()
         self._show(self.cameras.images, "Replayed from the record.")
-        mark(self.cameras, "playing", True)
+        self.cameras.stale = "small"
         return self.projector.play(
             self.journal, self._events, self.entry, clock, lambda: self.cameras.large, show
         )
@@ -213,7 +218,6 @@ class Pane:
 
     def _draw_images(self, entry: TimelineEntry, turn: Turn | None) -> None:
         self._cancel_rendering()
-        mark(self.cameras, "playing", False)
         step = min(self.step, self.entries[-1].step)
         if entry.images and step == entry.step:
             files = entry.images | ({"look": turn.look} if turn and turn.look else {})
@@ -226,7 +230,7 @@ class Pane:
         if (before, step) in self._frames:
             self._show(self._frames[before, step], RENDERED)
             return
-        mark(self.cameras, "stale", True)
+        self.cameras.stale = "all"
         self.origin.value = markup.text("Rendering…", "faint")
         self.rendering = future = (
             self.projector.after(self.journal, self._events[:before], as_packet=turn is not None)
@@ -254,7 +258,7 @@ class Pane:
 
     def _show(self, images: Images, origin: str) -> None:
         self.cameras.show(images)
-        mark(self.cameras, "stale", False)
+        self.cameras.stale = "none"
         self.origin.value = markup.text(origin, "faint")
 
     def _diagnosed(self, future: Future[list[Row]]) -> None:

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import ipywidgets as w
-
 from lib.core.fields import Field, Number, Table
 from lib.core.interface import Call, Interface
 from lib.core.packet import Packet
@@ -84,10 +82,6 @@ class ToolForms:
             control.begin(in_force(tool, field, self._packet.observation))
             self._controls[field] = tool, control
         return self._controls[field][1]
-
-    def pieces(self) -> list[w.Widget]:
-        """Return the widgets of every control, whether or not they are on screen."""
-        return [piece for _, control in self._controls.values() for piece in (control.widget, control.keep)]
 
     def _form_for(self, tool: Interface) -> Form:
         # A person always sees every camera, so there is none to choose.

@@ -69,7 +69,7 @@ def test_a_click_and_the_pointer_give_the_pixel_in_a_picture_of_any_size(lab):
     expect(lab.shown(".ae-large")).to_have_attribute("data-camera", "look")
     ((_, look),) = sent(lab, "pixels")
     assert (look["camera"], [look["u"], look["v"]]) == ("top", pytest.approx([400, 100], abs=3))
-    lab.button("left").click()
+    lab.button("left", ".ae-cameras").click()
     expect(lab.shown(".ae-large")).to_have_attribute("data-camera", "left")
     lab.shown(".ae-large img").hover()
     assert json.loads(f"[{lab.shown('.ae-pixel').inner_text()}]") == pytest.approx([240, 135], abs=2)
@@ -128,6 +128,7 @@ def test_the_viewer_is_scrubbed_played_filmed_and_branched_by_the_pointer(lab, s
     expect(place).to_have_text("step 190 of 200")
     keys(lab, " ")
     expect(place).to_have_text("step 200 of 200")
+    expect(lab.shown('.ae-cameras[data-stale="none"]')).to_have_count(2)
     lab.shown(".ae-takeover").click()
     expect(place).to_have_text("step 0 of 200")
 

@@ -1,5 +1,8 @@
 """Pointing, keys and forms on the real robots. Nothing is rendered, since no test looks at a picture."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -167,3 +170,13 @@ def test_the_arrow_keys_walk_the_course_and_turn(drive, keywords):
     hit(widget.console, "Shift+ArrowLeft", "Enter", "Enter", "Enter")
     assert seen(widget)["odometry"][2] > straight_rad + 0.35
     assert seen(widget)["root"][0] > 0.7
+
+
+def test_another_episode_frees_the_last_world_whatever_was_opened(drive):
+    widget = drive(**CUBE, moves="sequence", seeds="0-1")
+    for label in ("Act", "grip", "Go"):
+        click(widget, label)
+    world = weakref.ref(widget.console.session.episode.world)
+    widget.pickers[1].value = 1
+    gc.collect()
+    assert world() is None
