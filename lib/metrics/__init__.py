@@ -7,6 +7,7 @@ Each table is a DataFrame with a row for each configuration of a suite, and has 
 from lib.metrics.captions import EmptyResultWarning, caption
 from lib.metrics.comparisons import across_tasks, against_best, cases, paired, reversal
 from lib.metrics.configurations import CONFIGURATION, configuration_names
+from lib.metrics.diagnoses import aim, failures, stages
 from lib.metrics.display import Shown, show
 from lib.metrics.drop_tables import drops
 from lib.metrics.episodes import UNSCORED_ENDS
@@ -27,6 +28,7 @@ __all__ = [
     "Shown",
     "across_tasks",
     "against_best",
+    "aim",
     "caption",
     "cases",
     "clopper_pearson",
@@ -36,6 +38,7 @@ __all__ = [
     "drops",
     "endpoints",
     "ends",
+    "failures",
     "gait_sweep",
     "hold_check",
     "locomotion",
@@ -52,6 +55,7 @@ __all__ = [
     "rewrites",
     "rotation",
     "show",
+    "stages",
     "steps",
     "stops",
     "success",

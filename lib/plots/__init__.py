@@ -1,5 +1,6 @@
 """Figures of results. Each function returns a matplotlib Figure with its caption, and `save` writes it."""
 
+from lib.plots.diagnoses import aim, failures
 from lib.plots.footage import rebuilt_motion
 from lib.plots.intervals import forest, leads_across_tasks, success_against_cost
 from lib.plots.interventions import success_against_delay, success_against_requests, takeovers_along
@@ -16,10 +17,12 @@ from lib.plots.sweeps import drops, repeats
 
 __all__ = [
     "COLOURS",
+    "aim",
     "course_paths",
     "course_progress",
     "drops",
     "ends",
+    "failures",
     "forest",
     "gait_sweep",
     "gallery",

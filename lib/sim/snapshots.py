@@ -1,7 +1,7 @@
 """Read a `Snapshot` from a scene's judge, objects and contacts."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import mujoco
@@ -50,7 +50,12 @@ class SceneReader:
         normals, state = self._contact_normals(), self._judge.state
         things = {item.name: _thing(item, set(normals[item.name])) for item in self._items.movable}
         things |= {
-            name: Thing(label=name, box=Zone(at_m.copy()), touches=set(normals[name]), can_topple=False)
+            name: Thing(
+                label=name.replace("/", " ").replace("_", " "),
+                box=Zone(at_m.copy()),
+                touches=set(normals[name]),
+                can_topple=False,
+            )
             for name, at_m in self._handles_m.items()
         }
         goals = [
@@ -71,7 +76,13 @@ class SceneReader:
             return replace(hand, holds=hand.holds or next(held, ""), touches=set(normals[name]))
 
         hands = {name: with_contacts(name, hand) for name, hand in hands.items()}
-        return Snapshot(goals=goals, things=things, hands=hands, may_handle=self._judge.may_handle)
+        return Snapshot(
+            goals=goals,
+            things=things,
+            hands=hands,
+            may_handle=self._judge.may_handle,
+            broken_rule=self._judge.broken_rule(),
+        )
 
     def _contact_normals(self) -> dict[str, dict[str, list[np.ndarray]]]:
         """Return, for each two parts of the scene that touch, the normals from the first to the second."""
@@ -92,5 +103,12 @@ def _thing(item: Item, touches: set[str]) -> Thing:
         box=Zone(item.position_m.copy(), np.array(prop.half_size_m), item.rotation.copy()),
         grasp_m=prop.grasp_m,
         touches=touches,
-        can_topple=max(prop.half_size_m) > _MIN_ASPECT * min(prop.half_size_m),
+        can_topple=_can_topple(prop.half_size_m),
     )
+
+
+def _can_topple(half_size_m: Sequence[float]) -> bool:
+    """Whether an object has a way up. A ball or a cube has none, and a stick that lies flat only rolls."""
+    width_m, length_m = sorted(half_size_m[:2])
+    is_stick = length_m > 2 * width_m and width_m < 1.5 * half_size_m[2] and half_size_m[2] < 1.5 * width_m
+    return max(half_size_m) > _MIN_ASPECT * min(half_size_m) and not is_stick

@@ -17,6 +17,7 @@ _REACHED_M, _ARRIVED_M = 0.03, 0.02
 _ATTEMPT_M = 0.15  # fingers that close further than this from a thing were not trying to grasp it
 _JUST_BEFORE_S = 3.0
 _TIME_TO_REACH_S = 5.0  # with less than this left, the robot is not blamed for not getting somewhere
+_WAVERING_M, _WAVERING_S = 0.06, 5.0
 _COSTLY_SHARE = 0.25  # of the episode, spent on making mistakes good
 _GIVING_UP = {
     "gave_up": "The operator gave up",
@@ -32,14 +33,17 @@ def deciding_failure(history: History, events: list[Incident], end: str) -> Inci
     own = [event for event in events if event.kind in FAILURES and not event.by_disturbance]
     standing = [event for event in own if event.recovered_at is None]
     return (
-        _physical_ending(history, events, end)
+        _judged_ending(history, events, end)
         or _damage(history, standing)
         or _failed_attempt(history, standing, progress_at)
         or _left_out_of_place(history, events)
-        or _halt(history, standing, end)
+        or _rest(history, standing, since=progress_at)
+        or _operator_stopped(history, end)
         or _never_reached(history, events, progress_at)
+        or _rest(history, standing)
+        or _wavering(history)
         or _costliest(history, own)
-        or _at_end(history, UNEXPLAINED, "No mistake was found that accounts for the failure.")
+        or _at_end(history, UNEXPLAINED, f"It ended with {end}, and no mistake was found that accounts for it.")
     )
 
 
@@ -51,38 +55,38 @@ def _unmet(history: History) -> list[GoalState]:
     return [goal for goal in history.snapshots[-1].goals if not goal.is_met]
 
 
-def _physical_ending(history: History, events: list[Incident], end: str) -> Incident | None:
+def _judged_ending(history: History, events: list[Incident], end: str) -> Incident | None:
     """Return the failure of an episode that the judge ended, or in which the robot fell."""
-    last = history.snapshots[-1]
-    recent = [
-        each for each in events if (each.until or each.at) >= len(history) - history.count(_JUST_BEFORE_S)
-    ]
+    last, since = history.snapshots[-1], len(history) - history.count(_JUST_BEFORE_S)
+    recent = [each for each in events if (each.until or each.at) >= since]
     if end == "fall" or last.has_fallen:
         falls = (each for each in events if each.kind == "fell")
         found = next(falls, None) or _at_end(history, "fell", "The robot fell.")
     elif end == "drop":
-        falls_m = {name: at_m[0, 2] - at_m[-1, 2] for name, at_m in history.things_m.items()}
-        thing = max(falls_m, key=falls_m.__getitem__, default="")
-        mishaps = [
-            each for each in recent if each.thing == thing and each.kind in ("dropped", "knocked_over")
-        ]
-        was_let_go = any(each.thing == thing and each.kind == "release" for each in recent)
-        detail = f"The {history.label(thing) or 'object'} fell, which ends the episode."
-        kept = [each for each in mishaps if each.kind == "dropped" or not was_let_go]
-        found = kept[0] if kept else _at_end(history, "dropped", detail, thing)
+        found = _fatal_drop(history, recent)
+    elif last.broken_rule:
+        mistakes = [each for each in recent if each.kind in (*LASTING, "wrong_object")]
+        found = mistakes[-1] if mistakes else _at_end(history, "misplaced", "")
+        found = replace(found, detail=f"{found.detail} The task fails if {last.broken_rule}.".strip())
     elif last.ended_by:
         detail = f"The judge ended the episode with {end}{_distance_left(history)}."
-        same = (each for each in events if each.kind == last.ended_by)
-        return (
-            next(same, None)
-            if end and last.ended_by == "collided" and last.obstacle
-            else _at_end(history, last.ended_by, detail)
-        )
+        same = [each for each in recent if each.kind == last.ended_by]
+        found = same[-1] if same else _at_end(history, last.ended_by, detail)
     else:
         return None
     if is_disturbed(history, found):
         return replace(found, kind=DISTURBED, detail=f"{found.detail} A disturbance came just before.")
     return found
+
+
+def _fatal_drop(history: History, recent: list[Incident]) -> Incident:
+    """Return what sent a thing off the table: a hand lost it, or something pushed it."""
+    falls_m = {name: at_m[0, 2] - at_m[-1, 2] for name, at_m in history.things_m.items()}
+    thing = max(falls_m, key=falls_m.__getitem__, default="")
+    own = [each for each in recent if each.thing == thing]
+    kinds = ("dropped",) if any(each.kind == "release" for each in own) else ("dropped", "knocked_over")
+    detail = f"The {history.label(thing) or 'object'} fell, which ends the episode."
+    return next((each for each in own if each.kind in kinds), _at_end(history, "dropped", detail, thing))
 
 
 def _distance_left(history: History) -> str:
@@ -130,7 +134,7 @@ def _left_out_of_place(history: History, events: list[Incident]) -> Incident | N
     for goal in _unmet(history):
         moves = [last_moves.get(name) for name in goal.things]
         left = [move for move in moves if move and move.kind == ("release" if len(moves) > 1 else "pushed")]
-        if left and len(left) == len(moves):
+        if left and len(left) == len(moves) and not any(map(history.may_park, goal.things)):
             last = max(left, key=lambda move: move.at)
             if last.at < len(history) - history.count(_JUST_BEFORE_S):
                 detail = f"It moved the {history.label(last.thing)} and left it where its goal is not met."
@@ -138,11 +142,26 @@ def _left_out_of_place(history: History, events: list[Incident]) -> Incident | N
     return None
 
 
-def _halt(history: History, standing: list[Incident], end: str) -> Incident | None:
-    """Return the rest that lasted until the end, or the operator's own decision to stop."""
+def _rest(history: History, standing: list[Incident], since: int | None = None) -> Incident | None:
+    """Return the rest that lasted until the end. With `since`, it must fill half of the time after that."""
     rests = (each for each in standing if each.kind in ("stalled", "stopped_in_wrong_place"))
-    if rest := next((each for each in rests if each.until == len(history)), None):
-        return rest
+    latest_at = len(history) if since is None else (since + len(history)) / 2
+    return next((each for each in rests if each.until == len(history) and each.at <= latest_at), None)
+
+
+def _wavering(history: History) -> Incident | None:
+    """Return `stalled` if the hands ended the episode by moving about in one place for a long time."""
+    if not history.snapshots[-1].hands:
+        return None
+    start = history.stayed_since(len(history) - 1, _WAVERING_M)
+    seconds = (history.steps[-1] - history.steps[start]) / history.control_hz
+    if seconds < _WAVERING_S:
+        return None
+    detail = f"The robot wavered within {100 * _WAVERING_M:.0f} cm of one place for {seconds:.1f} s with work left."
+    return Incident(at=start, kind="stalled", detail=detail, until=len(history))
+
+
+def _operator_stopped(history: History, end: str) -> Incident | None:
     return _at_end(history, "stalled", f"{_GIVING_UP[end]}, with work left.") if end in _GIVING_UP else None
 
 
@@ -206,7 +225,8 @@ def _costliest(history: History, mistakes: list[Incident]) -> Incident | None:
     for event in mistakes:
         if event.kind == "knocked_over" and event.thing not in needed:
             continue
-        stop = event.until or (len(history) if event.recovered_at is None else event.recovered_at)
+        stop = len(history) if event.recovered_at is None else event.recovered_at
+        stop = event.until if event.until and event.kind in ("collided", "stalled") else stop
         lost[event.kind] += max(0, stop - max(event.at, counted_to))
         counted_to = max(counted_to, stop)
         first.setdefault(event.kind, event)

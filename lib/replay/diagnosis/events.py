@@ -32,6 +32,7 @@ def find_events(history: History, succeeded: bool) -> list[Incident]:
     for thing in history.things_m:
         events += [*_knocks(history, thing, holds), *_pushes(history, thing, holds)]
     events += [*_goal_events(history, holds, events)]
+    events = [event for event in events if not _was_useful(history, event, events)]
     events += [*_stalls(history, events, succeeded)]
     events.sort(key=lambda event: event.at)
     for event in events:
@@ -52,6 +53,18 @@ def is_disturbed(history: History, event: Incident) -> bool:
         name in history.disturbed[max(0, event.at - history.count(seconds)) : event.at + 1]
         for name, seconds in blamed.items()
     )
+
+
+def _was_useful(history: History, event: Incident, events: list[Incident]) -> bool:
+    """Whether what looks like a mistake did the task: a closed hand that pushed, or a fall into place."""
+    if event.kind == "closed_on_nothing" and event.until:
+        stop, kinds = event.until, ("pushed", "goal_met")
+    elif event.kind == "knocked_over" and not event.goal:
+        stop, kinds = event.at + history.count(1), ("goal_met",)
+    else:
+        return False
+    gains = (each for each in events if each.kind in kinds and each.thing == event.thing)
+    return any(event.at <= each.at < stop for each in gains)
 
 
 def _recovery(history: History, mistake: Incident, events: list[Incident], succeeded: bool) -> int | None:
@@ -110,15 +123,18 @@ def _pushes(history: History, thing: str, holds: list[Hold]) -> Iterator[Inciden
         if offset_m is None or in_hand[at] or history.disturbed[at] == thing:
             start_m, is_touched = None, False
             continue
-        start_m = length(offset_m) if start_m is None else start_m
+        # The target may have moved too, so the thing's old position is measured against where it is now.
+        start_m = positions_m[at] if start_m is None else start_m
+        was_m = nearest_target_offset_m(history, thing, at, start_m)
+        assert was_m is not None
         # Something that rides on a turntable also comes nearer, but nothing has pushed it.
         is_touched |= not snapshot.hands or any(
             hand.holds or length(hand.position_m - positions_m[at]) < 0.1 for hand in snapshot.hands.values()
         )
-        if is_touched and start_m - length(offset_m) > max(_PUSHED_SHARE * start_m, _MIN_PUSH_M):
+        if is_touched and length(was_m) - length(offset_m) > max(_PUSHED_SHARE * length(was_m), _MIN_PUSH_M):
             detail = f"It pushed the {history.label(thing)} to {centimetres(offset_m)} from its place."
             yield Incident(at=at, kind="pushed", detail=detail, thing=thing)
-            start_m = length(offset_m)
+            start_m = positions_m[at]
 
 
 def _goal_events(history: History, holds: list[Hold], known: list[Incident]) -> Iterator[Incident]:
@@ -143,6 +159,8 @@ def _goal_events(history: History, holds: list[Hold], known: list[Incident]) -> 
             )
             if goal.forbids:
                 kind, detail = "wrong_object", f"The {label} was put where it must not be."
+            elif history.may_park(thing) and in_hand[stop]:
+                continue
             elif was_earned and not in_hand[start:stop].all():
                 kind, detail = (
                     "undid_own_work",
@@ -234,14 +252,8 @@ def _stalls(history: History, known: list[Incident], succeeded: bool) -> Iterato
 
 def _rests(history: History) -> Iterator[Span]:
     """Cut the episode, from its end backwards, into spans in which the robot stays in one place."""
-    points_m = np.array(
-        [[*(hand.position_m for hand in each.hands.values()), *each.body_m] for each in history.snapshots]
-    )
-    if not points_m.size:
-        return
-    stop, rest_m = len(history), history.snapshots[0].rest_m
-    for at in reversed(range(len(history))):
-        if np.linalg.norm(points_m[at] - points_m[stop - 1], axis=1).max() > rest_m:
-            yield Span(at + 1, stop)
-            stop = at + 1
-    yield Span(0, stop)
+    stop = len(history) if history.robot_m.size else 0
+    while stop:
+        start = history.stayed_since(stop - 1, history.snapshots[0].rest_m)
+        yield Span(start, stop)
+        stop = start

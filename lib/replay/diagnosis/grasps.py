@@ -1,7 +1,7 @@
 """Find what the hands did: each grasp and release, and the mistakes made in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,10 +15,12 @@ _SQUEEZING_BELOW, _CLOSED_BELOW = 0.9, 0.5  # commanded openings
 _FLICKER_S, _MIN_HOLD_S = 0.25, 0.1
 _MIN_CLOSING_S, _CLOSING_S, _MAX_CLOSING_S = 0.15, 0.4, 2.0
 _CARRIED_M = 0.02  # a held thing that has moved this far has been carried
-_STILL_M_S, _STILL_S, _MAX_SETTLING_S = 0.02, 0.2, 2.0
+_STILL_M, _STILL_S, _MAX_SETTLING_S = 0.004, 0.2, 2.0
 _WITHDRAWING_S = 1.5  # some goals are met only once the hand has left the thing
-_FALL_M, _LONG_FALL_M = 0.04, 0.15
-_NEAR_TARGET_M = 0.12  # a release this near to the target was meant for it
+_FALL_M, _LONG_FALL_M = 0.04, 0.1
+_AT_TARGET_M, _NEAR_TARGET_M = 0.05, 0.12  # of a release that was surely, or probably, meant for the target
+_FIST_S = 0.1  # fingers that close this soon after the start are making a fist, to push with
+_LAG_M = 0.02  # a hand this far from where it was told to be is worth a mention
 _AT_THING_M, _AWAY_M = 0.03, 0.07  # of a hand that closes at one thing, and not at another
 
 
@@ -86,9 +88,11 @@ def _is_handle(history: History, thing: str) -> bool:
 def _settling(history: History, thing: str, start: int) -> int:
     """Return the index from which a thing that was let go at `start` has been still for a moment."""
     positions_m, window = history.things_m[thing], history.count(_STILL_S)
-    last = min(start + history.count(_MAX_SETTLING_S), len(history) - 1)
-    for at in range(start + window, last):
-        if np.ptp(positions_m[at - window : at + 1], axis=0).max() < _STILL_M_S * _STILL_S:
+    last, free_since = min(start + history.count(_MAX_SETTLING_S), len(history) - 1), start
+    for at in range(start, last):
+        if any(hand.holds == thing for hand in history.snapshots[at].hands.values()):
+            free_since = at + 1  # fingers take a while to open
+        elif at - window >= free_since and np.ptp(positions_m[at - window : at + 1], axis=0).max() < _STILL_M:
             return at
     return last
 
@@ -109,8 +113,9 @@ def _closings(history: History, hand: str) -> Iterator[Incident]:
     for start, stop in closings:
         has_taken_hold = any(span.start < min(stop, start + longest) and span.stop > start for span in grasps)
         had_time = stop - start >= history.count(_MIN_CLOSING_S if stop < len(history) else _CLOSING_S)
-        if start and had_time and history.things_m and not has_taken_hold:
-            yield _miss(history, hand, Span(start - 1, min(stop, start + history.count(_CLOSING_S))))
+        if start > history.count(_FIST_S) and had_time and history.things_m and not has_taken_hold:
+            miss = _miss(history, hand, Span(start - 1, min(stop, start + history.count(_CLOSING_S))))
+            yield replace(miss, until=stop)
 
 
 def _miss(history: History, hand: str, closing: Span) -> Incident:
@@ -128,6 +133,10 @@ def _miss(history: History, hand: str, closing: Span) -> Incident:
         return Incident(at=at, kind="wrong_object", detail=detail, thing=nearest, hand=hand)
     aim = grasp_aim(history, hand, meant, closing)
     detail = f"It closed on nothing, aiming {centimetres(aim.error_m)} from the {history.label(meant)}."
+    if aim.tracking_m > _LAG_M:
+        detail += f" Its hand was {100 * aim.tracking_m:.1f} cm from where it was told to be."
+    elif meant in history.snapshots[at].hands[hand].touches:
+        detail += " Its fingers had landed on it, and were not around it."
     return Incident(at=at, kind="closed_on_nothing", detail=detail, thing=meant, hand=hand, aim=aim)
 
 
@@ -147,6 +156,9 @@ def _letting_go(history: History, hold: Hold, next_hold_at: int) -> Iterator[Inc
     positions_m = history.things_m[thing]
     fall_m = positions_m[at - 1, 2] - positions_m[at - 1 : max(at, hold.settled_at) + 1, 2].min()
     if not was_opened:
+        later = history.snapshots[at : at + history.count(_FLICKER_S) + 1][-1]
+        if _is_handle(history, thing) and thing in later.hands[hand].touches:
+            return  # one finger is enough to pull a drawer or to turn a knob
         has_risen = np.ptp(positions_m[start:at, 2]) > _CARRIED_M / 2
         if hold.is_carried and (has_risen or _is_handle(history, thing)):
             yield event(kind="dropped", detail=f"The {label} slipped out of its closed fingers.")
@@ -156,9 +168,11 @@ def _letting_go(history: History, hold: Hold, next_hold_at: int) -> Iterator[Inc
             )
         return
     miss_m = nearest_target_offset_m(history, thing, at, positions_m[at - 1])
-    is_far = miss_m is None or length(miss_m) > _NEAR_TARGET_M
+    away_m = np.inf if miss_m is None else length(miss_m)
     lands_on_thing = set(history.snapshots[hold.settled_at].things[thing].touches) - {SCENE, hand}
-    if is_far and fall_m > (_LONG_FALL_M if lands_on_thing else _FALL_M):
+    # A short fall is part of putting a thing down near its target, or into some container.
+    allowed_fall_m = _LONG_FALL_M if lands_on_thing or away_m < _NEAR_TARGET_M else _FALL_M
+    if away_m > _AT_TARGET_M and fall_m > allowed_fall_m:
         yield event(
             kind="dropped",
             detail=f"It opened its fingers in the air, and the {label} fell {100 * fall_m:.0f} cm.",
@@ -167,6 +181,7 @@ def _letting_go(history: History, hold: Hold, next_hold_at: int) -> Iterator[Inc
         hold.is_carried
         and hold.settled_at < len(history) - 1
         and _has_own_goal(history, thing, hold.settled_at)
+        and not _is_parked(history, hold, miss_m, next_hold_at)
     ):
         miss_m = nearest_target_offset_m(history, thing, at, positions_m[hold.settled_at])
         where = (
@@ -175,6 +190,17 @@ def _letting_go(history: History, hold: Hold, next_hold_at: int) -> Iterator[Inc
             else f"{centimetres(miss_m)} from its place"
         )
         yield event(kind="misplaced", detail=f"It left the {label} {where}.")
+
+
+def _is_parked(history: History, hold: Hold, miss_m: np.ndarray | None, next_hold_at: int) -> bool:
+    """Whether a thing was set down away from its target for a reason: as a tool, or for the other hand."""
+    if miss_m is not None and length(miss_m) < _AT_TARGET_M:
+        return False
+    giver, taker = (
+        _holders(hold.thing, history.snapshots[at]) if at < len(history) else []
+        for at in (hold.span.stop - 1, next_hold_at)
+    )
+    return history.may_park(hold.thing) or bool(set(taker) - set(giver))
 
 
 def _is_placed(history: History, hold: Hold, next_hold_at: int) -> bool:

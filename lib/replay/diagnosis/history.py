@@ -12,6 +12,7 @@ from lib.episode.machine import Episode
 from lib.episode.playback import play
 from lib.record.journal import Journal
 from lib.replay.recorded import recorded_setup
+from lib.sim.world import SimWorld
 
 
 class Span(NamedTuple):
@@ -73,6 +74,20 @@ class History:
         names = self.snapshots[0].things
         return {name: np.array([each.things[name].box.centre_m for each in self.snapshots]) for name in names}
 
+    @cached_property
+    def robot_m(self) -> np.ndarray:
+        """The robot's hands and the points of its body, by snapshot, point and axis."""
+        return np.array(
+            [[*(hand.position_m for hand in each.hands.values()), *each.body_m] for each in self.snapshots]
+        )
+
+    def stayed_since(self, at: int, within_m: float) -> int:
+        """Return the first index from which the robot stayed this near to where it is at index `at`."""
+        for before in reversed(range(at)):
+            if np.linalg.norm(self.robot_m[before] - self.robot_m[at], axis=1).max() > within_m:
+                return before + 1
+        return 0
+
     def goals_on(self, thing: str, at: int) -> list[GoalState]:
         """Return the goals that moving a thing can serve at one moment."""
         return [goal for goal in self.snapshots[at].goals if thing in goal.things and not goal.forbids]
@@ -82,6 +97,10 @@ class History:
         snapshot = self.snapshots[at]
         must_come_out = any(thing in goal.things and not goal.is_met for goal in snapshot.goals)
         return must_come_out or thing in snapshot.may_handle or bool(self.goals_on(thing, at))
+
+    def may_park(self, thing: str) -> bool:
+        """Whether the task may need a thing to be put down away from its place, as a tool or a cover is."""
+        return thing in self.snapshots[0].may_handle
 
     def spans(self, test: Callable[[Snapshot], object], gap_s: float, least_s: float) -> list[Span]:
         """Return the spans of the snapshots that pass a test. See `steady_spans`."""
@@ -111,7 +130,7 @@ def replay_history(journal: Journal) -> History:
     def note(source: str) -> None:
         history.steps.append(history.steps[-1] + (source != "waiting") if history.steps else 0)
         history.snapshots.append(episode.world.snapshot())
-        history.disturbed.append(getattr(episode.world, "disturbed", ""))
+        history.disturbed.append(episode.world.disturbed if isinstance(episode.world, SimWorld) else "")
 
     note("")
     episode.on_step = note

@@ -89,7 +89,8 @@ def events(out: str | Path, *, tasks: Any = None, progress: bool = True) -> pd.D
     places, rows = [], []
     for place, (journal, row) in enumerate(episodes):
         found = episode_events(journal) if row["start"] else []
-        places, rows = places + [place] * len(found), rows + found
+        places += [place] * len(found)
+        rows += found
     settings = table.drop(columns=[*COUNTS, *_EVENT], errors="ignore")
     return settings.iloc[places].reset_index(drop=True).join(_typed(rows, _EVENT))
 

@@ -276,7 +276,7 @@ class CourseWorld(G1World):
     def snapshot(self) -> Snapshot:
         judge, outcome = self._judge, self.outcome()
         disc = Zone(np.append(self.course.goal_m, 0), np.array([GOAL_M, GOAL_M, 0]), is_round=True)
-        failures = {"contact": "collided", "left_lane": "unexplained"}
+        failures = {"contact": "collided", "left_lane": "never_reached"}
         if self._task.must_stop and judge.error_m < _NEAR_GOAL_M:
             failures["no_progress"] = "stopped_in_wrong_place"
         return Snapshot(

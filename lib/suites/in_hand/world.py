@@ -24,7 +24,7 @@ from lib.suites.in_hand.poses import Pose, first_target
 from lib.suites.in_hand.robot import CONTROL_HZ, HAND
 from lib.suites.in_hand.scene import CAMERAS, IMAGE_PX, JOINTS, OBJECT, build, object_velocity, pose_of
 from lib.suites.in_hand.steps import POSE, check_pose, pose_actions
-from lib.suites.in_hand.tasks import InHandTask
+from lib.suites.in_hand.tasks import NEAR_M, InHandTask
 
 STATE_INPUTS = ("task", "joints", "commanded_joints", "object_pose", "object_velocity", "target_pose")
 POLICY_INPUTS = (*STATE_INPUTS, "joint_speeds", "contacts", *CAMERAS)
@@ -219,11 +219,12 @@ class InHandWorld(SimWorld, PolicyWorld):
 
     def snapshot(self) -> Snapshot:
         box = Zone(self._held.position_m.copy(), np.array(self._task.solid.half_size_m))
+        disc = Zone(self.judge.target.position_m.copy(), np.array([NEAR_M, NEAR_M, 0]), is_round=True)
         goal = GoalState(
             words="the object is at its target",
             is_met=self.outcome().success,
             things=(OBJECT,),
-            target=None if self._task.spin_rad_s else Zone(self.judge.target.position_m.copy()),
+            target=None if self._task.spin_rad_s else disc,
         )
         return Snapshot(
             goals=[goal],
