@@ -21,6 +21,7 @@ BENCHMARKS = {
     "concurrency": "bench.concurrency",
     "faults": "bench.faults",
     "sequences": "bench.sequences",
+    "diagnosis": "bench.diagnosis",
     "protocols": "bench.protocols",
     "gate": "bench.gate",
     "challenge": "bench.challenge",

@@ -90,7 +90,9 @@ class Player:
         """Return a command that moves the hand in use up to 4 cm towards a point."""
         step_m = None if point_m is None else self.at_m + at_most(point_m - self.at_m, 0.04)
         own = {"position": None if step_m is None else step_m.round(4).tolist(), "gripper": gripper}
-        return Call("act", {**self.idle().arguments, **{self.side + name: value for name, value in own.items()}})
+        return Call(
+            "act", {**self.idle().arguments, **{self.side + name: value for name, value in own.items()}}
+        )
 
     def go(self, point_m: np.ndarray, gripper: float | None = None) -> Calls:
         for _ in range(3 + math.ceil(length(point_m - self.at_m) / 0.03)):
@@ -130,8 +132,9 @@ class Player:
         """Follow the reference up to the call with which it would close its fingers."""
         while True:
             call = self.advice()
-            for self.side in self.hands:
-                if call.arguments.get(f"{self.side}gripper") == CLOSED:
+            for side in self.hands:
+                if call.arguments.get(f"{side}gripper") == CLOSED:
+                    self.side = side
                     return
             yield call
 
@@ -348,7 +351,7 @@ def build(scratch: Path, recipe: Recipe, seed: int) -> tuple[Path, bool]:
 
 
 def diagnosed(scratch: Path, recipe: Recipe, first_seed: int = 0) -> Iterator[pd.Series]:
-    """Yield the diagnosis of each case of a recipe, with the `built` failure, which is "" if none came of it."""
+    """Yield the diagnosis of each case of a recipe, with the `built` failure, or "" if there was none."""
     for seed in range(first_seed, first_seed + recipe.cases):
         out, is_built = build(scratch, recipe, seed)
         yield lib.diagnose(out, progress=False).assign(built=recipe.failure * is_built).iloc[0]

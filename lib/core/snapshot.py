@@ -79,4 +79,3 @@ class Snapshot:
     # If the judge has ended the episode under a rule of its own, the failure that this amounts to, such as
     # "collided". A fall and a drop need not be named.
     ended_by: str = ""
-    broken_rule: str = ""  # the rule of the task that is broken now, such as "a pin falls over"

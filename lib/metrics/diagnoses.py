@@ -14,7 +14,8 @@ FAILURES = (
     *("undid_own_work", "collided", "stalled", "stopped_in_wrong_place", "fell"),
 )
 # What the column `failure` holds where no mistake of the operator's is named.
-DISTURBED, UNEXPLAINED, NOT_DIAGNOSED = OTHER_CAUSES = ("disturbed", "unexplained", "not_diagnosed")
+OTHER_CAUSES = ("too_slow", "disturbed", "unexplained", "not_diagnosed")
+TOO_SLOW, DISTURBED, UNEXPLAINED, NOT_DIAGNOSED = OTHER_CAUSES
 STAGES = ("start", "reached", "grasped", "moved", "arrived", "met", "success")
 
 _METHOD = "Found by fixed rules from a replay and the hidden truth."

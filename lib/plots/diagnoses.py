@@ -11,7 +11,7 @@ from lib.plots.outcomes import stack
 from lib.plots.page import chart, label_rows, margin_note, percent_axis, rows_height_in
 from lib.plots.style import GREY, HATCHES, INK, PALE, fill, palette
 
-# Each failure looks the same in every figure. There are more failures than colours that are easy to tell apart.
+# Each failure looks the same in every figure. The last two have a hatch, for want of colours.
 _COLOURS = palette(9)
 _FILLS = {
     "successes": fill(PALE),
@@ -27,7 +27,7 @@ _LINEAR_BELOW_MM = 10
 
 
 def failures(diagnosed: pd.DataFrame, by: str | None = None) -> Figure:
-    """Draw `metrics.failures` for the table of `lib.diagnose`: the share of episodes that each failure decided.
+    """Draw `metrics.failures`: the share of episodes that each failure decided.
 
     Args:
         diagnosed: The result of `lib.diagnose`.
@@ -45,7 +45,9 @@ def failures(diagnosed: pd.DataFrame, by: str | None = None) -> Figure:
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for y, row in enumerate(part.to_dict("records")):
-            stack(axes, y, [(row[name] / row["episodes"], f"{row[name]:.0f}", _FILLS[name]) for name in names])
+            stack(
+                axes, y, [(row[name] / row["episodes"], f"{row[name]:.0f}", _FILLS[name]) for name in names]
+            )
             margin_note(axes, y, f"{row['episodes'] - row['unscored'] - row['successes']:.0f} failed")
         label_rows(axes, labels(part))
         percent_axis(axes, "Episodes")

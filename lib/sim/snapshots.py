@@ -76,13 +76,7 @@ class SceneReader:
             return replace(hand, holds=hand.holds or next(held, ""), touches=set(normals[name]))
 
         hands = {name: with_contacts(name, hand) for name, hand in hands.items()}
-        return Snapshot(
-            goals=goals,
-            things=things,
-            hands=hands,
-            may_handle=self._judge.may_handle,
-            broken_rule=self._judge.broken_rule(),
-        )
+        return Snapshot(goals=goals, things=things, hands=hands, may_handle=self._judge.may_handle)
 
     def _contact_normals(self) -> dict[str, dict[str, list[np.ndarray]]]:
         """Return, for each two parts of the scene that touch, the normals from the first to the second."""

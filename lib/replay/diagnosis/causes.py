@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lib.core.snapshot import GoalState
-from lib.metrics.diagnoses import DISTURBED, FAILURES, STAGES, UNEXPLAINED
+from lib.metrics.diagnoses import DISTURBED, FAILURES, STAGES, TOO_SLOW, UNEXPLAINED
 from lib.replay.diagnosis.aim import grasp_offset_m, target_offset_m
 from lib.replay.diagnosis.events import LASTING, PROGRESS, is_disturbed
 from lib.replay.diagnosis.grasps import centimetres
@@ -19,6 +19,7 @@ _JUST_BEFORE_S = 3.0
 _TIME_TO_REACH_S = 5.0  # with less than this left, the robot is not blamed for not getting somewhere
 _WAVERING_M, _WAVERING_S = 0.06, 5.0
 _COSTLY_SHARE = 0.25  # of the episode, spent on making mistakes good
+_RESTS = ("stalled", "stopped_in_wrong_place")
 _GIVING_UP = {
     "gave_up": "The operator gave up",
     "false_claims": "The operator kept claiming to be done",
@@ -37,13 +38,16 @@ def deciding_failure(history: History, events: list[Incident], end: str) -> Inci
         or _damage(history, standing)
         or _failed_attempt(history, standing, progress_at)
         or _left_out_of_place(history, events)
-        or _rest(history, standing, since=progress_at)
+        or _long_rest(history, standing, progress_at)
         or _operator_stopped(history, end)
         or _never_reached(history, events, progress_at)
-        or _rest(history, standing)
+        or _last_rest(history, standing)
         or _wavering(history)
         or _costliest(history, own)
-        or _at_end(history, UNEXPLAINED, f"It ended with {end}, and no mistake was found that accounts for it.")
+        or _too_slow(history, progress_at, end)
+        or _at_end(
+            history, UNEXPLAINED, f"It ended with {end}, and no mistake was found that accounts for it."
+        )
     )
 
 
@@ -64,14 +68,11 @@ def _judged_ending(history: History, events: list[Incident], end: str) -> Incide
         found = next(falls, None) or _at_end(history, "fell", "The robot fell.")
     elif end == "drop":
         found = _fatal_drop(history, recent)
-    elif last.broken_rule:
-        mistakes = [each for each in recent if each.kind in (*LASTING, "wrong_object")]
-        found = mistakes[-1] if mistakes else _at_end(history, "misplaced", "")
-        found = replace(found, detail=f"{found.detail} The task fails if {last.broken_rule}.".strip())
     elif last.ended_by:
-        detail = f"The judge ended the episode with {end}{_distance_left(history)}."
         same = [each for each in recent if each.kind == last.ended_by]
-        found = same[-1] if same else _at_end(history, last.ended_by, detail)
+        found = same[-1] if same else _at_end(history, last.ended_by, "")
+        detail = f"{found.detail} The judge ended the episode with {end}{_distance_left(history)}."
+        found = replace(found, detail=detail.strip())
     else:
         return None
     if is_disturbed(history, found):
@@ -142,11 +143,15 @@ def _left_out_of_place(history: History, events: list[Incident]) -> Incident | N
     return None
 
 
-def _rest(history: History, standing: list[Incident], since: int | None = None) -> Incident | None:
-    """Return the rest that lasted until the end. With `since`, it must fill half of the time after that."""
-    rests = (each for each in standing if each.kind in ("stalled", "stopped_in_wrong_place"))
-    latest_at = len(history) if since is None else (since + len(history)) / 2
-    return next((each for each in rests if each.until == len(history) and each.at <= latest_at), None)
+def _long_rest(history: History, standing: list[Incident], since: int) -> Incident | None:
+    """Return the longest rest, if the robot rested for half of the time after its last progress."""
+    rests = [each for each in standing if each.kind in _RESTS]
+    lengths = [(each.until or 0) - max(each.at, since) for each in rests]
+    return rests[int(np.argmax(lengths))] if 2 * sum(lengths) >= len(history) - since else None
+
+
+def _last_rest(history: History, standing: list[Incident]) -> Incident | None:
+    return next((each for each in standing if each.kind in _RESTS and each.until == len(history)), None)
 
 
 def _wavering(history: History) -> Incident | None:
@@ -157,7 +162,7 @@ def _wavering(history: History) -> Incident | None:
     seconds = (history.steps[-1] - history.steps[start]) / history.control_hz
     if seconds < _WAVERING_S:
         return None
-    detail = f"The robot wavered within {100 * _WAVERING_M:.0f} cm of one place for {seconds:.1f} s with work left."
+    detail = f"The robot wavered about one place for {seconds:.1f} s with work left."
     return Incident(at=start, kind="stalled", detail=detail, until=len(history))
 
 
@@ -168,7 +173,7 @@ def _operator_stopped(history: History, end: str) -> Incident | None:
 def _never_reached(history: History, events: list[Incident], since: int) -> Incident | None:
     """Return `never_reached` if, after its last progress, there was time to get further and it did not."""
     unmet, last = _unmet(history), history.snapshots[-1]
-    if since and history.steps[-1] - history.steps[since] < history.count(_TIME_TO_REACH_S):
+    if _is_recent(history, since):
         return None
     held = {hand.holds for hand in last.hands.values()}
     carried = [(goal, name) for goal in unmet for name in goal.things if name in held or not last.hands]
@@ -235,6 +240,20 @@ def _costliest(history: History, mistakes: list[Incident]) -> Incident | None:
     ((kind, steps),) = lost.most_common(1)
     detail = f"{first[kind].detail} Mistakes of this kind cost {steps / history.control_hz:.1f} s in all."
     return replace(first[kind], detail=detail)
+
+
+def _too_slow(history: History, progress_at: int, end: str) -> Incident | None:
+    """Return `too_slow` if a limit ended the episode just after a step forward."""
+    if not (end.startswith("out_of_") and _is_recent(history, progress_at)):
+        return None
+    return _at_end(history, TOO_SLOW, f"It was still making progress when it ran {end.replace('_', ' ')}.")
+
+
+def _is_recent(history: History, progress_at: int) -> bool:
+    """Whether there was progress so near to the end that it left no time to get further."""
+    return bool(progress_at) and history.steps[-1] - history.steps[progress_at] < history.count(
+        _TIME_TO_REACH_S
+    )
 
 
 def furthest_stage(history: History, events: list[Incident]) -> str:

@@ -73,10 +73,6 @@ class Judge[State](ABC):
         """Return the goals as they stand now. A task whose goals change over time overrides it."""
         return self.goals
 
-    def broken_rule(self) -> str:
-        """Return the words of a rule of the task that is broken now, or "". Only diagnosis reads it."""
-        return ""
-
     def goals_met(self) -> list[bool]:
         """Return whether each goal holds now."""
         state = self.state

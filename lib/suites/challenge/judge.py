@@ -40,13 +40,11 @@ class ChallengeJudge(TabletopJudge):
             return not any(self.items.hands_on(item.name) for item in self.needed)
         return super().is_settled()
 
-    def broken_rule(self) -> str:
-        forbidden = self.scene.forbidden
-        is_broken = forbidden and any(each.holds(self.items) for each in forbidden.conditions)
-        return forbidden.rule if forbidden and is_broken else ""
-
     def failure(self) -> str | None:
-        return super().failure() or (BROKE_RULE if self.broken_rule() else None)
+        conditions = self.scene.forbidden.conditions if self.scene.forbidden else ()
+        return super().failure() or (
+            BROKE_RULE if any(each.holds(self.items) for each in conditions) else None
+        )
 
     def is_complete(self) -> bool:
         return super().is_complete() and not self.failure()
