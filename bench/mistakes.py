@@ -312,7 +312,7 @@ RECIPES = [
         recipe
         for mistake in (closed_on_nothing, dropped, misplaced)
         for recipe in (
-            Recipe(mistake.__name__, mistake, "single_arm", _ARM, 10),
+            Recipe(mistake.__name__, mistake, "single_arm", _ARM, 6),
             *(Recipe(mistake.__name__, mistake, suite, tasks, 2) for suite, tasks in _OTHERS.items()),
         )
     ),

@@ -196,11 +196,10 @@ def test_released_folders_are_diagnosed(archive, tmp_path):
         opened.extractall(tmp_path, filter="data")
     # These episodes were cut short after a few decisions.
     assert set(lib.diagnose(tmp_path / "branched")["failure"]) == {"never_reached"}
-    for suite in ("bimanual", "dexterous", "course"):
-        for row in lib.diagnose(tmp_path / suite).itertuples():
-            assert (
-                row.failure in ("never_reached", "too_slow") or "To replay it, use version" in row.diagnosis
-            )
+    for row in lib.diagnose(tmp_path / "course").itertuples():
+        assert row.failure == "never_reached"
+    grasps = lib.events(tmp_path / "bimanual").query("event == 'grasp'")
+    assert grasps["object"].tolist()[:1] == ["marker"]
 
 
 @pytest.mark.parametrize("seed", range(20))

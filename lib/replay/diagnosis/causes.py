@@ -69,7 +69,9 @@ def _judged_ending(history: History, events: list[Incident], end: str) -> Incide
     elif end == "drop":
         found = _fatal_drop(history, recent)
     elif last.ended_by:
-        same = [each for each in recent if each.kind == last.ended_by]
+        # A thing may be out of place because it was dropped.
+        kinds = ("misplaced", "dropped") if last.ended_by == "misplaced" else (last.ended_by,)
+        same = [each for each in recent if each.kind in kinds]
         found = same[-1] if same else _at_end(history, last.ended_by, "")
         detail = f"{found.detail} The judge ended the episode with {end}{_distance_left(history)}."
         found = replace(found, detail=detail.strip())
