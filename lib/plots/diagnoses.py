@@ -73,7 +73,9 @@ def aim(events: pd.DataFrame) -> Figure:
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for (name, action), own in part.groupby(["configuration", "action"], observed=True):
             look = style(colours[str(name)], str(action))
-            axes.plot(own["aim_error_mm"], own["tracking_error_mm"], alpha=0.75, clip_on=False, **look)
+            axes.plot(
+                own["aim_error_mm"], own["tracking_error_mm"], alpha=0.75, clip_on=False, zorder=3, **look
+            )
         for axis, column in (("x", "aim_error_mm"), ("y", "tracking_error_mm")):
             most_mm = 1.2 * max(part[column].max(), 2 * _LINEAR_BELOW_MM)
             ticks_mm = [each for each in (0, 5, 10, 20, 50, 100, 200, 500, 1000, 2000) if each < most_mm]

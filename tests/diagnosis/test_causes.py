@@ -58,6 +58,19 @@ def test_a_built_failure_gets_its_cause(tmp_path, suite, mistake, seed, stage):
     assert 0 <= row.failure_step <= row.steps
 
 
+def test_a_mistake_that_is_made_again_and_again_is_blamed_and_not_the_last_one(tmp_path):
+    def drops_then_misplaces(player):
+        for _ in range(3):
+            yield from mistakes.dropped(player)
+        return (yield from mistakes.misplaced(player))
+
+    recipe = mistakes.Recipe("dropped", drops_then_misplaces, "single_arm", "rubiks_cube_into_bowl", 1)
+    out, _ = mistakes.build(tmp_path, recipe, 1)
+    assert lib.events(out).query("event in @FAILURES")["event"].iloc[-1] == "misplaced"
+    (row,) = lib.diagnose(out).itertuples()
+    assert (row.failure, row.diagnosis.split()[-2:]) == ("dropped", ["3", "times."])
+
+
 def test_a_miss_that_was_made_good_is_listed_and_not_blamed(tmp_path):
     out, _ = mistakes.build(tmp_path, recipe_of("single_arm", "dropped"), 4)
     found = lib.events(out).query("event in @FAILURES")

@@ -18,6 +18,7 @@ _ATTEMPT_M = 0.15  # fingers that close further than this from a thing were not 
 _JUST_BEFORE_S = 3.0
 _TIME_TO_REACH_S = 5.0  # with less than this left, the robot is not blamed for not getting somewhere
 _WAVERING_M, _WAVERING_S = 0.06, 5.0
+_HABIT_TIMES = 3
 _COSTLY_SHARE = 0.25  # of the episode, spent on making mistakes good
 _RESTS = ("stalled", "stopped_in_wrong_place")
 _GIVING_UP = {
@@ -35,7 +36,7 @@ def deciding_failure(history: History, events: list[Incident], end: str) -> Inci
     standing = [event for event in own if event.recovered_at is None]
     return (
         _judged_ending(history, events, end)
-        or _damage(history, standing)
+        or _habit(_damage(history, standing), own)
         or _failed_attempt(history, standing, progress_at)
         or _left_out_of_place(history, events)
         or _long_rest(history, standing, progress_at)
@@ -113,6 +114,18 @@ def _damage(history: History, standing: list[Incident]) -> Incident | None:
     ]
     # Undoing work often takes another mistake, such as a drop onto a stack, but it is the greater loss.
     return min(damage, key=lambda event: (event.kind != "undid_own_work", event.at), default=None)
+
+
+def _habit(damage: Incident | None, mistakes: list[Incident]) -> Incident | None:
+    """Return the mistake that was made again and again with the damaged thing, or else that damage."""
+    if not damage or damage.kind not in LASTING or damage.kind == "undid_own_work":
+        return damage
+    same = [each for each in mistakes if each.thing == damage.thing and each.kind in LASTING]
+    ((kind, times),) = Counter(each.kind for each in same).most_common(1)
+    if times < _HABIT_TIMES:
+        return damage
+    last = [each for each in same if each.kind == kind][-1]
+    return replace(last, detail=f"{last.detail} Such a mistake happened {times} times.", recovered_at=None)
 
 
 def _failed_attempt(history: History, standing: list[Incident], progress_at: int) -> Incident | None:
