@@ -128,7 +128,7 @@ class Forbidden:
 
     rule: str  # completes "It also fails at once if ..."
     conditions: tuple[Goal[Items], ...]
-    failure: str = ""  # what diagnosis calls a breach; by default it looks for the mistake that led there
+    failure: str = "misplaced"  # what diagnosis calls a breach
 
     def describe(self) -> str:
         return "; ".join(condition.describe() for condition in self.conditions)

@@ -111,6 +111,7 @@ def test_breaking_a_stated_rule_ends_the_episode(name, thing, position_m, turn_r
     assert bench.scene.forbidden.rule in bench.episode.briefing.task
     bench.stage(thing or bench.scene.goals[0].container, position_m, turn_rad)
     assert bench.wait() == "broke_rule"
+    assert bench.world.snapshot().ended_by == ("misplaced" if thing == "red" else "knocked_over")
 
 
 def test_the_cups_go_round_at_a_steady_speed_and_ride_on_friction_alone():
