@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -29,7 +30,7 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
 
 
 def run(scratch: Path, operator: str, moves: str) -> pd.DataFrame:
-    study = {"suite": SUITE, "seeds": SEEDS[operator], "moves": moves, "progress": False}
+    study: dict[str, Any] = {"suite": SUITE, "seeds": SEEDS[operator], "moves": moves, "progress": False}
     table = lib.run(**study, operator=operator, out=scratch / moves / operator)
     lib.require_scored(table)
     return table.astype({"success": float})
