@@ -40,8 +40,8 @@ SUITES = (
 CASES = 3  # in each suite, for the pictures and for the size of a disturbance
 # For recovery: by suite, how many seeds of each proven task.
 RECOVERY_SEEDS = {
-    **{"single_arm": 8, "challenge": 2, "bimanual": 2, "kitchen": 2, "dexterous": 2, "hanoi": 4},
-    **{"in_hand": 2, "course": 2, "humanoid": 1, "household": 2, "metaworld": 1},
+    **{"single_arm": 4, "challenge": 2, "bimanual": 2, "kitchen": 2, "dexterous": 2, "hanoi": 4},
+    **{"in_hand": 1, "course": 1, "humanoid": 1, "household": 1, "metaworld": 1},
 }
 
 # A body is in view if it covers this many pixels, and its whole difference from what is behind it is this
@@ -197,7 +197,8 @@ def reference_path(suite: Suite, task: Task, seed: int, steps: int = 0) -> tuple
         nonlocal body
         if not body:
             path_m.append(physics.data.xipos.copy())
-            body = physics.disturbance.body if physics.disturbance and physics.disturbance.has_ended else 0
+            if (disturbance := physics.disturbance) and disturbance.has_ended:
+                body = disturbance.body
 
     episode.on_step = note
     while not body and not 0 < steps <= len(path_m) and (packet := episode.need()):

@@ -211,6 +211,7 @@ class Slip(Disturbance):
 
     _LATEST_S = 1.0  # it slips at any height once it has been held clear for this long
     _SLIPPERY = 1e-3
+    _FALLING_M_S = 0.05  # a target that sinks faster than this has not landed on what it touches
 
     def __init__(self, world: SimWorld, level: int, rng: np.random.Generator) -> None:
         super().__init__(world, level, rng)
@@ -238,7 +239,10 @@ class Slip(Disturbance):
 
     def push(self, elapsed_s: float) -> bool:
         slid_m = length(self._offset_m(self.body) - self.memory[6:9])
-        return bool(slid_m < SLIP_M[self.level - 1] and self.is_robot[self.touching(self.body)].all())
+        touching = self.touching(self.body)
+        is_falling = self.data.qvel[self.model.body_dofadr[self.body] + 2] < -self._FALLING_M_S
+        has_landed = len(touching) > 0 and not (is_falling or self.is_robot[touching].any())
+        return bool(slid_m < SLIP_M[self.level - 1]) and not has_landed
 
     def set_model(self) -> None:
         model = self.model

@@ -87,3 +87,15 @@ def test_an_operator_that_never_comes_near_is_not_disturbed(tmp_path):
     study = {"tasks": TASK, "conditions": "direct", "operator": "idle", "max_decisions": 3}
     table = lib.run(**study, perturbation="disturbance:3", out=tmp_path, progress=False)
     assert table["disturbed_at_s"].isna().all()
+
+
+def test_a_slip_goes_on_when_the_held_target_brushes_something():
+    suite = lib.get_suite("hanoi")  # a disk is still on its peg when it slips
+    (task,), lasted_s = suite.tasks.values(), []
+    for level in (1, 2):
+        episode = Episode(Setup(suite=suite, task=task, seed=0, condition="direct"))
+        install(episode.world, slip := Slip(episode.world, level, np.random.default_rng(0)))
+        while not slip.has_ended:
+            episode.give_call(reference_for(suite)(episode.world.truth(), episode.need()))
+        lasted_s.append(slip.memory[1] - slip.memory[0])
+    assert lasted_s[0] < lasted_s[1]
