@@ -37,7 +37,7 @@ SUITES = (
     *("single_arm", "challenge", "bimanual", "kitchen", "dexterous", "hanoi", "in_hand"),
     *("routes", "course", "humanoid", "household", "metaworld"),
 )
-CASES = 3  # in each suite, for the pictures and for the size of a disturbance
+CASES = 3  # in each suite. A disturbance, whose size varies more, is measured in twice as many.
 # For recovery: by suite, how many seeds of each proven task.
 RECOVERY_SEEDS = {
     **{"single_arm": 4, "challenge": 2, "bimanual": 2, "kitchen": 2, "dexterous": 2, "hanoi": 4},
@@ -61,10 +61,10 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     yield from recovery(scratch, "distractors:3", dict.fromkeys(tabletops, 1))
 
 
-def cases(suite: Suite) -> list[tuple[Task, int]]:
+def cases(suite: Suite, count: int = CASES) -> list[tuple[Task, int]]:
     """Return tasks from all over the suite's list, each with another seed."""
     tasks = [task for task in suite.tasks.values() if task.proven]
-    return [(tasks[seed * len(tasks) // CASES], seed) for seed in range(CASES)]
+    return [(tasks[seed * len(tasks) // count], seed) for seed in range(count)]
 
 
 def pictures(suites: Sequence[str] = SUITES) -> Iterator[Reading | str]:
@@ -219,7 +219,7 @@ def displacements_mm(suite: Suite, task: Task, seed: int) -> list[float]:
 def disturbance_sizes() -> Iterator[Reading | str]:
     sizes = {}
     for suite in map(lib.get_suite, RECOVERY_SEEDS):
-        found = np.array([displacements_mm(suite, *case) for case in cases(suite)])
+        found = np.array([displacements_mm(suite, *case) for case in cases(suite, 2 * CASES)])
         sizes[suite.name] = found[~np.isnan(found).any(axis=1)].mean(axis=0)
     yield from growth("disturbance", "displacement in mm", sizes)
 
