@@ -140,3 +140,9 @@ def test_an_indirect_instruction_states_a_wish_and_describes_the_object():
     plain, world = (world_of(each, task="yogurt_into_bowl") for each in ("none", "instruction:3"))
     assert "The right place for the cup of cultured milk would be inside the bowl." in world.instruction
     assert world.completion_rules == plain.completion_rules
+
+
+def test_the_reference_restacks_only_the_tasks_cubes_among_distractors(tmp_path):
+    study = {"suite": "challenge", "tasks": "restack_on_three_pads", "conditions": "direct"}
+    table = lib.run(**study, perturbation="distractors:3", out=tmp_path, progress=False)
+    assert table["end"].item() == "success"

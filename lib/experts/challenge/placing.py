@@ -59,7 +59,8 @@ def restack(mover: Mover, goals: Sequence[OnTop]) -> Segment | None:
     def pad_under(cube: Item) -> Item:
         return min(pads, key=lambda pad: length((pad.position_m - cube.position_m)[:2]))
 
-    cubes = sorted((cube for cube in items.movable if cube is not held), key=lambda cube: cube.top_m)
+    named = (items[goal.item] for goal in goals)  # the table may hold other objects too
+    cubes = sorted((cube for cube in named if cube is not held), key=lambda cube: cube.top_m)
     stacks = tuple(tuple(cube.name for cube in cubes if pad_under(cube) is pad) for pad in pads)
     moves_left = _moves_left(tuple(goal.item for goal in goals), len(pads))
     if held:
