@@ -26,6 +26,7 @@ from lib.suites import get_suite
 type Calls = Generator[Call, None, Any]
 
 OPEN, CLOSED = 1.0, 0.0
+MAX_DECISIONS = 90  # enough for any mistake and a while after it
 ENDINGS = ("rest", "give_up", "fidget")
 
 
@@ -342,6 +343,7 @@ def build(scratch: Path, recipe: Recipe, seed: int) -> tuple[Path, bool]:
         suite=suite.name,
         conditions=recipe.condition,
         operator="mistaken",
+        max_decisions=MAX_DECISIONS,
         out=out,
         workers=1,
         progress=False,

@@ -86,7 +86,8 @@ def events(out: str | Path, *, tasks: Any = None, progress: bool = True) -> pd.D
         that cannot be replayed has the one event "not_diagnosed", whose `detail` says why.
     """
     table, episodes = _episodes(out, tasks, progress)
-    places, rows = [], []
+    places: list[int] = []
+    rows: list[Row] = []
     for place, (journal, row) in enumerate(episodes):
         found = episode_events(journal) if row["start"] else []
         places += [place] * len(found)
