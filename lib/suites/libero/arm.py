@@ -127,6 +127,13 @@ class LiberoArm(Arm):
         actions = held(chunk, spec.rate_hz / CONTROL_HZ)  # an offset sets a speed, so it is simply held
         return np.column_stack([actions[:, :6].clip(-FULL_OFFSET, FULL_OFFSET), actions[:, 6].clip(0, 1)])
 
+    def openings(self, actions: np.ndarray) -> np.ndarray:
+        """Return the opening that each of LIBERO's actions asks for. Only the side of 0.5 counts."""
+        openings = [self.commanded_opening]
+        for gripper in actions[:, 6].tolist():
+            openings.append(openings[-1] if gripper == 0.5 else float(gripper > 0.5))
+        return np.array(openings[1:])
+
     def predict(self, actions: np.ndarray) -> list[Pose]:
         """Return the pose after each of LIBERO's actions if the hand meets nothing."""
         poses, (velocity, response) = [self.pose], self.controller.response()

@@ -15,7 +15,7 @@ VARIANTS = {
     "swap": "the objects have changed places",
     "task": "the instruction asks for another goal in the same scene",
 }
-_UNPROVEN: tuple[str, ...] = ("goal_3", "long_9")
+_UNPROVEN = ("goal_3", "long_3", "long_9")  # the reference solves these on under 80% of the starts
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -100,11 +100,11 @@ class LiberoWorld(ArmWorld):
             yield
 
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
-        return {"arm": path_of(self.arm.predict(actions), actions[:, -1])}
+        return {"arm": path_of(self.arm.predict(actions), self.arm.openings(actions))}
 
     def edit(self, actions: np.ndarray, command: Command) -> Motion:
         actions = actions[: command["steps"]]
-        targets = np.column_stack([self.arm.track(self.arm.predict(actions)), actions[:, -1] >= 0.5])
+        targets = np.column_stack([self.arm.track(self.arm.predict(actions)), self.arm.openings(actions)])
         return super().follow(self.arm.plan_edit(targets, command))
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:

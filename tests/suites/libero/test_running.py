@@ -153,6 +153,14 @@ def test_a_proposals_path_is_where_the_hand_then_goes_and_an_edit_shifts_it():
     assert world.arm.pose.position_m - predicted_m[4] == pytest.approx([0, 0.02, 0], abs=0.005)
 
 
+def test_a_proposal_that_leaves_the_fingers_alone_keeps_its_hold_when_edited():
+    world = after_reference("object_0", 1).world
+    can, rising = world.truth().hand.held, np.tile([0, 0, 0.03, 0, 0, 0, 0.5], (5, 1))
+    for _ in range(3):
+        list(world.edit(rising, {"shift": [0, 0, 0.01], "steps": 5}))
+    assert can.bottom_m > 0.05
+
+
 def test_each_variant_of_libero_pro_changes_what_it_says():
     plain = world_of("goal_7", 0)
     lan, other_object, swap, task = (
