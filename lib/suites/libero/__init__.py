@@ -27,7 +27,7 @@ the wrist towards +x by a; [cos(a/2), sin(a/2), 0, 0] leans it towards -y.
 <if geometry>The pads are 0.016 wide, and gripper x 0.08 is the gap between them. The tips reach 0.01 beyond \
 the end effector. The palm begins 0.03 behind it, and is 0.21 long in the closing direction and 0.06 thick. \
 </if>The fingers take about 10 steps to close or open fully. Take a bowl or a mug by its rim, one finger \
-inside<if proprioception>; a held bowl reads only 0.04 to 0.1</if>.
+inside<if proprioception>; a held bowl reads only 0.04 to 0.11</if>.
 The arm moves at most about {SPEED_M_S} m/s, and the step limit is tight.
 Workspace: {WORKSPACE}<if geometry>; pointing down, the arm reaches about 0.76 from its base at \
 z = 0.05 and 0.72 at z = 0.4; leaning the wrist towards the base by 0.3 rad adds about 0.05</if>.

@@ -17,6 +17,7 @@ from lib.experts import reference_for
 from lib.suites.libero import SUITE
 from lib.suites.libero.controller import FULL_OFFSET
 from tests.bridges.conftest import host  # noqa: F401
+from tests.widgets.hands import fill, press
 
 STUDY = {"suite": "libero", "seeds": 1, "progress": False}
 
@@ -217,6 +218,15 @@ def test_ablations_change_what_is_sent(lab):
     assert sent.count("data:image") == 1
     assert "wooden cabinet middle region (handle)" in sent
     assert not any(words in sent for words in ("agentview", "joints"))
+
+
+def test_a_person_moves_the_arm_from_the_review_widget(tmp_path):
+    console = lib.review(suite="libero", tasks="object_0", seeds=1, conditions="direct", out=tmp_path).console
+    before_m = console.session.packet.observation["position"]
+    press(fill(console, "act")["position"], "position x +", 3)
+    console.send.click()
+    moved_m = np.subtract(console.session.packet.observation["position"], before_m)
+    assert moved_m == pytest.approx([0.03, 0, 0], abs=0.005)
 
 
 class Fumbling:
