@@ -12,7 +12,7 @@ run: setup
 	$(BIN)/papermill notebooks/gripper.ipynb data/runs/gripper.ipynb $(ARGS)
 
 lab: setup
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab
 
 test: export ASTRA_LIBERO := $(CURDIR)/.conda/libero
 test: .conda/.test .conda/.metaworld .conda/.libero

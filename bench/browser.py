@@ -49,6 +49,14 @@ class Lab:
         self.page.goto(f"{self.url}lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}")
         self.page.locator(".jp-Notebook .jp-Cell").first.wait_for()
         self._in_lab("await session.ready; await session.session.kernel.info")
+        self._in_lab(
+            """window.unanswered = new Set();
+            session.session.anyMessage.connect((_, {msg, direction}) => {
+                const {msg_type, msg_id} = msg.header;
+                if (direction === 'send' && msg_type === 'comm_msg') unanswered.add(msg_id);
+                if (msg.content.execution_state === 'idle') unanswered.delete(msg.parent_header.msg_id);
+            })"""
+        )
 
     def run_cell(self, index: int) -> None:
         """Returns once it has run."""
@@ -70,11 +78,11 @@ class Lab:
 
     def settle(self) -> None:
         """Returns once the kernel has handled all that was sent to it, and its answers are on the page."""
-        for _ in range(2):  # a widget holds a change back until its last one is answered
-            self._in_lab(
-                "await session.session.kernel.requestExecute({code: '', silent: true}).done;"
-                "await new Promise(requestAnimationFrame)"
-            )
+        # Widgets have a thread of their own in the kernel, so running a cell would not wait for them.
+        self._in_lab(
+            "for (let quiet = 0; quiet < 3; quiet = window.unanswered.size ? 0 : quiet + 1)"
+            "await new Promise(done => setTimeout(done, 20))"
+        )
 
     def click_pixel(self, camera: str, u: float, v: float) -> None:
         image = self.shown(f'[data-camera="{camera}"] img')
@@ -95,7 +103,7 @@ class Lab:
         )
 
     def restart_kernel(self) -> None:
-        self._in_lab("await session.restartKernel(); await session.session.kernel.info")
+        self._in_lab("await session.restartKernel(); await session.session.kernel.info; unanswered.clear()")
 
     def use_theme(self, name: str) -> None:
         self._in_lab(f"await app.commands.execute('apputils:change-theme', {{theme: {json.dumps(name)}}})")

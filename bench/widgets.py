@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 import lib
 from bench.browser import Lab, open_lab
 from bench.reading import Reading
@@ -55,12 +57,14 @@ TIME_A_FILM = """async button => {
 def measure(scratch: Path) -> Iterator[Reading | str]:
     with open_lab(scratch) as lab:
 
-        def median_click_s(label: str, within: str) -> float:
-            times_s = []
+        def clicks(name: str, label: str, within: str, limit_s: float) -> Iterator[Reading]:
+            times_s, cpu_s = [], _children_cpu_s()
             for _ in range(CLICKS):
                 times_s.append(lab.button(label, within).evaluate(TIME_A_CLICK))
                 lab.page.wait_for_timeout(200)  # as a person would; the rest of the update ends meanwhile
-            return statistics.median(times_s)
+            yield Reading(name, statistics.median(times_s), "{:.3f} s", ("<", limit_s))
+            cpu_s = (_children_cpu_s() - cpu_s) / CLICKS
+            yield Reading("  CPU a click, of kernel, server and browser together", cpu_s, "{:.3f} s")
 
         _fill(lab.folder / "large")
         lab.open("large", "import lib", "lib.view('large')")
@@ -79,18 +83,19 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
         lab.run_cell(0)
         lab.shown(".ae-tile img").nth(2).wait_for()
         name = "Review: accept 15 steps, to three new pictures (median)"
-        yield Reading(name, median_click_s("Accept", ".ae-buttons"), "{:.3f} s", ("<", 0.2))
+        yield from clicks(name, "Accept", ".ae-buttons", 0.2)
 
         lab.show(f"lib.review(tasks={TASK!r}, conditions='direct', out='direct')")
         lab.button("Act").click()
+        lab.settle()
         name = "Review: a move in Direct, to three new pictures (median)"
-        yield Reading(name, median_click_s("Run", ".ae-buttons"), "{:.3f} s", ("<", 0.2))
+        yield from clicks(name, "Run", ".ae-buttons", 0.2)
 
         lab.open("played", "import lib\nlib.view('played')")
         lab.run_cell(0)
         lab.shown(".ae-tile img").nth(2).wait_for()
         name = "View: scrub to the next stored pictures (median)"
-        yield Reading(name, median_click_s("▶", ".ae-scrub"), "{:.3f} s", ("<", 0.1))
+        yield from clicks(name, "▶", ".ae-scrub", 0.1)
         seconds, frames = lab.button("Play").evaluate(TIME_A_FILM)
         simulated_s = lib.load(lab.folder / "played")["simulated_s"].item()
         yield Reading("View: playing time over simulated time", seconds / simulated_s, "{:.2f}", ("<", 1.1))
@@ -120,6 +125,10 @@ def hidden_parts(lab: Lab, keywords: dict[str, str]) -> Iterator[str]:
     kinds = ".ae-field-sequence .ae-editor.ae-column > .widget-toggle-buttons"
     sections = ".ae-forms > .ae-form > .ae-sections"
     yield from visit(name, (".ae-tabs", sections, kinds, ".ae-field-sequence .ae-sections"))
+
+
+def _children_cpu_s() -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children(recursive=True))
 
 
 def _fill(out: Path) -> None:

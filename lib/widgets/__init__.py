@@ -1,1 +1,1 @@
-"""The notebook widgets `lib.review`, `lib.view` and `lib.mark_video`, built with ipywidgets."""
+"""The notebook widgets `lib.review`, `lib.view` and `lib.mark_video`, built with ipywidgets and anywidget."""

@@ -21,7 +21,7 @@ class Cameras(anywidget.AnyWidget):
     stale = t.Enum(("none", "small", "all"), "none").tag(sync=True)
     pointable = t.List(t.Unicode()).tag(sync=True)
     # If the images are an enlarged part of a frame: its left and top in that frame, and the enlargement.
-    window = t.List(t.Float(), [0, 0, 1]).tag(sync=True)
+    window = t.List(t.Float(), [0.0, 0.0, 1.0]).tag(sync=True)
 
     def __init__(self, pointed: Pointed = lambda camera, u, v: None) -> None:
         super().__init__()

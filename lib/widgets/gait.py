@@ -44,7 +44,12 @@ class GaitControl(TableControl):
 
     def remember(self) -> Callable[[], object]:
         set_settings = self.settings.remember()  # the same rows again would be out of step with the legs
-        return lambda: (set_settings(), self._walk())
+
+        def again() -> None:
+            set_settings()
+            self._walk()
+
+        return again
 
     def _build(self) -> w.Widget:
         self.editor = self._watched(w.Textarea(rows=3))

@@ -73,6 +73,7 @@ class Marking(Panel):
         )
         self.lay_out(stepping, box("split", seen, controls))
         self._redrawing(lambda: None)()
+        self._redrawing(self._zoom_out)()  # now that there is a selected thing
 
     def __repr__(self) -> str:
         return f"A widget for marking. It saves to {self.footage.marks_file}."
@@ -190,6 +191,8 @@ class Marking(Panel):
         if self._undone:
             self.footage.save(self._undone.pop(), self.author)
             self._forget_scene()
+            self._draw()
+            self._zoom_out()
 
     def _forget_scene(self) -> None:
         self.scene, self.report.value = None, ""

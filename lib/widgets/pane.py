@@ -50,6 +50,7 @@ class Pane:
         self, panel: Panel, viewer: ViewerActions, scrubbed: Callable[[int], None], marked: Callable[[], None]
     ) -> None:
         self._panel, self._viewer, self._marked = panel, viewer, marked
+        self.journal: Journal  # set by `open`
         self.entries: list[TimelineEntry] = []
         self.index = 0  # of the entry that is shown
         self.projector = Projector()

@@ -1,5 +1,6 @@
 """One recorded episode, or two at the same control step, and the buttons that move through them."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
@@ -21,7 +22,7 @@ class Panes:
         self.shown: list[Pane] = []
         self.playing: list[Future[None]] = []
         self._clock: Clock | None = None
-        acts = {
+        acts: dict[str, tuple[str, str, Callable[[], None]]] = {
             "ArrowLeft": ("◀", "Previous decision (←)", partial(self._step, -1)),
             " ": ("Play", "In real time (space)", self._play_or_pause),
             "ArrowRight": ("▶", "Next decision (→)", partial(self._step, 1)),

@@ -122,7 +122,7 @@ class Viewer(Panel):
         parent = journal.plan().parent
         path = branches.discard(journal)
         refresh_table(RunFolder(journal.folder))
-        self._reload(parent and Journal(journal.path.with_stem(parent.episode)).key)
+        self._reload(Journal(journal.path.with_stem(parent.episode)).key if parent else None)
         self.said.value = markup.notice(f"Moved {journal.name} to discarded/{path.name} in the run folder.")
 
     def _leave(self) -> None:

@@ -144,7 +144,9 @@ def test_a_renamed_thing_keeps_its_marks_and_dropped_marks_are_counted(footage, 
     widget.buttons["Change"].click()
     assert f"dropped {sum(each.thing == 'can' for each in marks.points)} marks" in text_of(widget)
     widget.buttons["Undo"].click()
-    widget.subject.value = "desk"
+    assert widget.shape.value == "cylinder"
+    widget = lib.mark_video(footage, "Ada")
+    assert widget.name.value == "desk"
     widget.name.value = "bench"
     widget.buttons["Change"].click()
     assert footage.marks.as_json() == replace(marks, authors=("Ada",)).as_json().replace('"desk"', '"bench"')
