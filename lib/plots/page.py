@@ -111,7 +111,7 @@ def chart(
 def label_rows(axes: Axes, labels: Iterable[str], first: float = 0) -> None:
     """Label a chart's rows from the top down. They are 1 apart, and the first is centred on `first`."""
     wrapped = _row_labels(labels)
-    size = {"size": 7.5} if len(wrapped) > MOST_ROOMY_ROWS else {}
+    size: dict[str, Any] = {"size": 7.5} if len(wrapped) > MOST_ROOMY_ROWS else {}
     axes.set_yticks([first + row for row in range(len(wrapped))], wrapped, **size)
     axes.set_ylim(first + len(wrapped) - 0.5, first - 0.5)
     axes.grid(False, axis="y")
