@@ -39,6 +39,7 @@ BENCHMARKS = {
     "widgets": "bench.widgets",
     "driving": "bench.driving",
     "report": "bench.report",
+    "sweep": "bench.sweep",
     "intervals": "bench.intervals",
     "interfaces": "bench.interfaces",
     "navigation": "bench.navigation",

@@ -4,6 +4,7 @@ import copy
 import textwrap
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
@@ -15,6 +16,7 @@ from lib.plots.style import styled
 COLUMN_IN, PAGE_IN = 3.4, 7.0
 _TYPE_SCALE = 0.75  # 9 pt becomes 6.75
 _LINE_IN = 0.105
+_COLUMN_CHARACTERS = 50
 _CAPTION_LINE_IN = 0.13  # on the screen
 _LABEL_CHARACTERS, _TITLE_CHARACTERS = 24, 28
 # Without dates and version numbers, a file changes only when its figure does.
@@ -56,6 +58,7 @@ def for_print(figure: Figure) -> Figure:
     figure.supxlabel("").set_in_layout(False)
     is_single = all(spec.get_geometry()[1] == 1 for axes in figure.axes if (spec := axes.get_subplotspec()))
     is_single &= all(len(axes.get_yticks()) <= MOST_ROOMY_ROWS for axes in figure.axes)
+    is_single &= all(_x_label_characters(axes) <= _COLUMN_CHARACTERS for axes in figure.axes)
     width_in = COLUMN_IN if is_single else PAGE_IN
     height_in = screen_in * (_TYPE_SCALE if is_single else width_in / figure.get_figwidth())
     if is_single:
@@ -71,6 +74,13 @@ def for_print(figure: Figure) -> Figure:
     figure.set_size_inches(width_in, height_in)
     figure.set_layout_engine(ConstrainedLayoutEngine(h_pad=0.03, w_pad=0.03))
     return figure
+
+
+def _x_label_characters(axes: Axes) -> int:
+    """Return how many characters a panel's level names need side by side."""
+    labels = [label.get_text() for label in axes.get_xticklabels() if not label.get_rotation()]
+    names = [label for label in labels if any(map(str.isalpha, label))]
+    return len(names) * max((len(line) for name in names for line in name.splitlines()), default=0)
 
 
 def _stack_legends(figure: Figure) -> float:

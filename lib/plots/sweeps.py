@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def _draw_drops(axes: Axes, part: pd.DataFrame, looks: Looks, characters: int) -
     room = characters // len(levels)
     labels = [wrap(level.replace(",", ", "), max(room, 16)) for level in levels]
     is_crowded = any(len(line) > room for label in labels for line in label.splitlines())
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(range(len(levels)), labels, **slant)
     axes.set_xlim(-0.5, len(levels) - 0.5)
     axes.grid(False, axis="x")
@@ -99,18 +100,21 @@ def repeats(table: pd.DataFrame, *, k: int | None = None) -> Figure:
     }
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
+        is_roomy = len(part) <= MOST_ROOMY_ROWS
         for y, row in enumerate(part.to_dict("records")):
             colour = looks.colours[row["configuration"]]
             axes.plot([row[name] for name in ends], [y, y], color=colour, linewidth=3, solid_capstyle="butt")
             for name, style in ends.items():
                 axes.plot(row[name], y, **style, clip_on=False)
             axes.plot(row["rate"], y, **point_style(colour, 0), clip_on=False)
-            margin_note(axes, y, f"k = {row['k']}, {row['cases_with_k']} cases")
+            margin_note(
+                axes, y, f"k = {row['k']}\n{row['cases_with_k']} cases" if is_roomy else f"k = {row['k']}"
+            )
         label_rows(axes, part["configuration"])
         percent_axis(axes, "Success")
 
     legend = {"pass^k": ends["pass_all_k"], "mean": point_style(PALE, 0), "pass@k": ends["pass_at_k"]}
-    return chart(result, "Repeats", draw, lambda part: rows_height_in(part["configuration"], 0.25), legend)
+    return chart(result, "Repeats", draw, lambda part: rows_height_in(part["configuration"]), legend)
 
 
 def grid_chart(result: pd.DataFrame, title: str, limits: tuple[float, float]) -> Figure:
@@ -141,7 +145,7 @@ def grid_chart(result: pd.DataFrame, title: str, limits: tuple[float, float]) ->
                 in_layout=False,
             )
         is_short = max(map(len, columns)) <= 3
-        slant = {} if is_short else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {} if is_short else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(np.arange(len(columns)) + 0.5, columns, size=min(8, 220 / len(columns)), **slant)
         label_rows(axes, rows, first=0.5)
         axes.grid(False)

@@ -107,7 +107,8 @@ def _narrow_parts(cells: pd.DataFrame) -> list[pd.DataFrame]:
     parts: list[list[int]] = [[]]
     for at in (at for at in reversed(range(len(widths_px))) if at not in keys):
         if parts[0] and sum(widths_px[each] for each in (*keys, *parts[0], at)) > _TABLE_PX:
-            parts.insert(0, [])
+            # An interval goes with the estimate on its left.
+            parts.insert(0, [parts[0].pop()] if parts[0][1:] and "interval" in cells.columns[at + 1] else [])
         parts[0].append(at)
     return [cells.iloc[:, sorted([*keys, *part])] for part in parts]
 

@@ -195,3 +195,14 @@ def test_the_readers_of_hybrid_keep_cells_repeats_and_forks_apart(lab):
     assert len(valued.query("branch == ''")) == table["takeovers"].sum() > 0
     assert lib.metrics.takeover_values(valued)["configuration"].nunique() >= 2
     assert lib.plots.takeovers_along(valued.query("cell == 'max_decisions=20'"), "behind", 0).axes
+
+
+def test_a_server_at_a_new_address_is_not_taken_for_new_cells_to_pay_for(lab):
+    def vary(server):
+        return {"model": [{"model": "gpt-5.2", "base_url": server.base_url}], **EFFORTS}
+
+    name = sweep(lab, vary(lab.serve()))["server"][0]
+    moved = lab.serve()
+    with pytest.raises(lib.UsageError, match="give server_name="):
+        sweep(lab, vary(moved))
+    assert (len(sweep(lab, vary(moved), server_name=name)), moved.log) == (2, [])
