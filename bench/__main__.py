@@ -40,6 +40,8 @@ BENCHMARKS = {
     "driving": "bench.driving",
     "report": "bench.report",
     "sweep": "bench.sweep",
+    "perturbations": "bench.perturbations",
+    "ablations": "bench.ablations",
     "intervals": "bench.intervals",
     "interfaces": "bench.interfaces",
     "navigation": "bench.navigation",

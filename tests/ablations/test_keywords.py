@@ -72,7 +72,7 @@ def test_an_ablated_run_pairs_with_the_plain_one_and_cannot_continue_it(lab):
     manifest = json.loads((lab.out / "run.json").read_text())
     for name in Ablations().columns():  # as an earlier release wrote it
         del manifest["configuration"][name]
-    (lab.out / "run.json").write_text(json.dumps(manifest))
+    (lab.out / "run.json").write_text(json.dumps(manifest | {"format": 2}))
     with pytest.raises(lib.UsageError, match="image_px was '' and is now '128'"):
         lab.run(operator="reference", image_px=128)
     other = lab.out.with_name("ablated")

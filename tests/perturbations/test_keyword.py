@@ -39,7 +39,7 @@ def test_a_folder_from_before_the_keyword_takes_no_perturbation(tmp_path):
     lib.run(**STUDY, max_decisions=1, out=tmp_path)
     manifest = json.loads((tmp_path / "run.json").read_text())
     del manifest["configuration"]["perturbation"], manifest["configuration"]["perturbation_version"]
-    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    (tmp_path / "run.json").write_text(json.dumps(manifest | {"format": 2}))
     with pytest.raises(lib.UsageError, match="perturbation"):
         lib.run(**STUDY, max_decisions=1, perturbation="noise:1", out=tmp_path)
 
