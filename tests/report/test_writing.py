@@ -15,7 +15,7 @@ from lib.report.pages import latex_table
 from tests.metrics.synthetic import series, table
 
 HOSTILE = r"<script>alert(1)</script> \input{x} 5% & $"
-EXAMPLES = sorted(Path(__file__).parents[2].glob("data/examples/*/"))
+EXAMPLES = sorted(Path(__file__).parents[2].glob("data/examples/single_arm*/"))
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Each task is judged as its packet says."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -174,3 +175,8 @@ def test_direct_is_the_default_and_hybrid_asks_for_a_policy(tmp_path):
     assert list(lib.run(**study, max_decisions=1, out=tmp_path / "direct")["condition"]) == ["direct"]
     with pytest.raises(lib.UsageError, match="policy"):
         lib.run(**study, conditions="hybrid", out=tmp_path / "hybrid")
+
+
+def test_the_model_played_examples_still_replay():
+    checked = lib.verify(Path(__file__).parents[3] / "data/examples/challenge_model_played")
+    assert list(checked["mismatch"]) == ["", ""]
