@@ -317,7 +317,7 @@ RECIPES = [
             *(Recipe(mistake.__name__, mistake, suite, tasks, 2) for suite, tasks in _OTHERS.items()),
         )
     ),
-    Recipe("knocked_over", knocked_over, "single_arm", "sauce_bottle_into_crate", 14),
+    Recipe("knocked_over", knocked_over, "single_arm", "sauce_bottle_into_crate", 18),
     Recipe("undid_own_work", undid_own_work, "single_arm", "blocks_into_bin stack_blocks_in_order", 12),
     Recipe("collided", collided, "single_arm", "larger_raisin_box_into_bin canned_food_into_bin", 6),
     Recipe("collided", pressed_on_the_container, "single_arm", "blocks_into_bin sauce_bottle_into_crate", 6),
@@ -326,7 +326,7 @@ RECIPES = [
     *(Recipe("stalled", stalled, suite, tasks, 1) for suite, tasks in _OTHERS.items()),
     Recipe("stalled", stalled, "metaworld", "pick_place", 1),
     Recipe("stalled", stalled, "household", "tabletop", 1, "hybrid"),
-    Recipe("stopped_in_wrong_place", stopped_early, "routes", "short long", 6),
+    Recipe("stopped_in_wrong_place", stopped_early, "routes", "short long", 8),
     Recipe("stopped_in_wrong_place", stopped_early, "object_search", "categories_6", 6),
     Recipe("fell", fell, "course", " ".join(lib.tasks("course")), 12, "hybrid"),
 ]
