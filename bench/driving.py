@@ -123,6 +123,8 @@ def bend_and_lift(player: Player) -> None:
     player.click(f"{side} hand")
     player.point(thing_m + np.array([0, 0.05 * outwards, 0]), "outside", "head")  # the palm goes beside it
     player.click("close", "Go there")
+    if not player.look().progress.end:  # the arm sags under its load
+        player.press("w", "w", "Enter")
 
 
 def search(player: Player) -> None:
@@ -156,7 +158,7 @@ PLAYS: dict[str, tuple[Callable[[Player], None], dict[str, str]]] = {
 }
 
 
-def measure(scratch: Path) -> Iterator[Reading]:
+def measure(scratch: Path) -> Iterator[Reading | str]:
     with open_lab(scratch) as lab:
         lab.open("driving", "")
         for number, (name, (play, keywords)) in enumerate(PLAYS.items()):
@@ -165,6 +167,7 @@ def measure(scratch: Path) -> Iterator[Reading]:
             lab.show(f"import lib\nlib.review(**{study!r})")
             play(player := Player(lab, out))
             row = lib.verify(out).iloc[0]
+            yield f"{name}: {row['end']}, {row['mismatch'] or 'verified'}"
             yield Reading(
                 f"{name}: won", float(row["end"] == "success" and row["verified"]), "{:.0f}", ("==", 1)
             )

@@ -70,9 +70,11 @@ class Console:
         )
         self._answer, read = box("column"), self.readout
         legend = html("legend", markup.text(steering.legend(bool(session.setup.review)), "faint"))
-        seen = box("column seen", self.cameras, read.timeline, read.status, legend)
+        messages = box("column", self.verdict, read.told)
+        is_tall = bool(session.setup.review and session.setup.sequences)  # its forms leave no room below Run
+        seen = box("column seen", self.cameras, read.timeline, read.status, *[messages] * is_tall, legend)
         buttons = box("row buttons", self.send, self.repeat, self.undo)
-        answer = box("column answer", self._answer, buttons, self.verdict, read.told, read.rules)
+        answer = box("column answer", self._answer, buttons, *[messages] * (not is_tall), read.rules)
         self.widget = box(
             "column desk", self.keys, read.task, read.cue, box("split", seen, answer), read.reading
         )
