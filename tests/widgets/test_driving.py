@@ -123,6 +123,7 @@ def test_a_hand_goes_where_it_is_sent(drive, suite, keywords, name, within_m):
     enter(widget.console.go.form, target=target_m.round(3).tolist())
     click(widget, "Go there")
     assert np.linalg.norm(hand_position_m(name, seen(widget)) - target_m) < within_m
+    assert lib.verify(widget.out).verified.all()
 
 
 @pytest.mark.parametrize("keywords", [{}, {"moves": "sequence"}, {"interface": "waypoint"}])
@@ -137,6 +138,7 @@ def test_a_click_on_the_floor_drives_there(drive, keywords):
     aim(widget, [1.5, 0, 0], "front")
     click(widget, "Go there")
     assert start.local_m(world.truth().pose.position_m) == pytest.approx([1.5, 0], abs=0.13)
+    assert lib.verify(widget.out).verified.all()
 
 
 def test_a_search_opens_without_a_warning_and_its_button_says_stop(drive):
@@ -154,7 +156,10 @@ def test_the_humanoids_controls_show_what_is_in_force(drive):
     console = widget.console
     controls = fill(console, "act", steps=10)
     assert [controls[name].editor.value for name in ("left_grip", "pelvis_height")] == ["1", "0.76"]
+    fill(console, "act", turn=0.5)
+    controls["turn"].keep.value = True  # a value that was only previewed is not commanded
     send(console, "act", forward=-0.3)
+    assert seen(widget)["commanded"]["turn"] == 0
     assert (controls["forward"].editor.value, controls["forward"].slider.value) == ("-0.3", -0.3)
     send(console, "act", forward=0)
     hit(console, "s", "Enter")
@@ -170,6 +175,7 @@ def test_the_arrow_keys_walk_the_course_and_turn(drive, keywords):
     hit(widget.console, "Shift+ArrowLeft", "Enter", "Enter", "Enter")
     assert seen(widget)["odometry"][2] > straight_rad + 0.35
     assert seen(widget)["root"][0] > 0.7
+    assert lib.verify(widget.out).verified.all()
 
 
 def test_another_episode_frees_the_last_world_whatever_was_opened(drive):
