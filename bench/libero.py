@@ -31,7 +31,7 @@ PEER = Path(__file__).parent / "peers" / "libero_replay.py"
 _AFTER_STEPS = 10  # a policy does not know when it has succeeded, so the actions go on
 _BEND_STEPS, _BEND_M = 30, (0.02, 0.06)
 _STOP_STEPS = (2, 8)
-_FILMED_STEPS = 20
+_FILMED_STEPS = 10
 _PERCENT, _COUNT = "{:.1%}", "{:.0f}"
 
 
@@ -100,8 +100,8 @@ def run_ours(case: Case, cameras: bool) -> dict:
     }
 
 
-def run_theirs(cases: list[Case], cameras: bool, scratch: Path) -> list[dict]:
-    """Run the cases in LIBERO's own environment."""
+def run_theirs(cases: list[Case], cameras: bool, scratch: Path, bare: bool) -> list[dict]:
+    """Run the cases in LIBERO's own environment. A `bare` one is quicker, so it is no basis for a speed."""
     jobs = [
         {
             "set": case.task.group,
@@ -115,16 +115,18 @@ def run_theirs(cases: list[Case], cameras: bool, scratch: Path) -> list[dict]:
     ]
     file = scratch / "answers.json"
     same_driver = {"LD_LIBRARY_PATH": f"{sys.prefix}/lib"}  # software renderers differ in speed by half
-    Installation.last_used().run(PEER, {"jobs": jobs, "cameras": cameras, "file": str(file)}, same_driver)
+    Installation.last_used().run(
+        PEER, {"jobs": jobs, "cameras": cameras, "bare": bare, "file": str(file)}, same_driver
+    )
     return json.loads(file.read_text())
 
 
-def side_by_side(cases: list[Case], cameras: bool, scratch: Path) -> pd.DataFrame:
+def side_by_side(cases: list[Case], cameras: bool, scratch: Path, bare: bool = False) -> pd.DataFrame:
     """Return a row for each case. The sets take turns, so that a change in load falls on both alike."""
     rows = []
     for task_set in dict.fromkeys(case.task.group for case in cases):
         chosen = [case for case in cases if case.task.group == task_set]
-        for case, theirs in zip(chosen, run_theirs(chosen, cameras, scratch), strict=True):
+        for case, theirs in zip(chosen, run_theirs(chosen, cameras, scratch, bare), strict=True):
             ours = run_ours(case, cameras)
             rows.append(
                 {
@@ -164,9 +166,8 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
         for task in TASKS
         for start, kind in zip(STARTS, KINDS, strict=False)
     ]
-    table = side_by_side(cases, False, scratch)
-    yield from judge_verdicts(table)
-    yield from judge_speed(table, "no camera", least=3)
+    yield from judge_verdicts(side_by_side(cases, False, scratch, bare=True))
+    yield from judge_speed(side_by_side(cases[:: 5 * len(KINDS)], False, scratch), "no camera", least=3)
     filmed = [replace(case, actions=case.actions[:_FILMED_STEPS]) for case in cases[:: 10 * len(KINDS)]]
     table = side_by_side(filmed, True, scratch)
     yield from judge_speed(table, "both cameras at every step", least=None)

@@ -74,6 +74,16 @@ def open_env(file: Path, cameras: bool = False) -> Any:
     return ControlEnv(str(file), ignore_done=True, **sizes, **options)
 
 
+def open_bare_env(file: Path) -> Any:
+    """Return an environment with the same physics and judge, but faster: it has no looks or senses."""
+    build = MjSim.from_xml_string
+    with patch.object(MjSim, "from_xml_string", lambda xml: build(_without_looks(xml))):
+        env = open_env(file)
+    env.env._update_observables = lambda force=False: None
+    env.env._get_observations = lambda force_update=False: {}
+    return env
+
+
 def go_to_start(env: Any, states: np.ndarray, start: int) -> dict[str, Any]:
     """Begin an episode as evaluations do, and return the observation after the waiting steps."""
     env.seed(start)  # a stored state leaves out the fixtures, which the reset places at random
@@ -190,13 +200,7 @@ def export(job: dict[str, Any]) -> str:
     states = official_starts(job["folder"], name)
     missing = [start for start in job["starts"] if str(start) not in starts and start < len(states)]
     if missing:
-        build = MjSim.from_xml_string
-        with patch.object(MjSim, "from_xml_string", lambda xml: build(_without_looks(xml))):
-            env = open_env(bddl)
-        env.env._update_observables = lambda force=False: (
-            None
-        )  # a quarter of the time, and nothing reads them
-        env.env._get_observations = lambda force_update=False: {}
+        env = open_bare_env(bddl)
         for start in missing:
             go_to_start(env, states, start)
             starts[str(start)] = _state(env.env)

@@ -27,6 +27,7 @@ from lib.sim.rotations import length
 from lib.sim.snapshots import SceneReader
 from lib.sim.tabletop.layout import Region
 from lib.suites.libero.arm import LiberoArm
+from lib.suites.libero.contacts import halve_face_depths
 from lib.suites.libero.controller import JOINTS
 from lib.suites.libero.goals import LiberoJudge, Placement, Setting, section
 from lib.suites.libero.scene import Scene, build_model, label, set_start
@@ -70,7 +71,7 @@ class LiberoWorld(ArmWorld):
         self._fingers = [{model.body(f"gripper0_{side}finger").id} for side in ("left", "right")]
         self._servos = self.arm = LiberoArm(model, data, start)
         self.arm.pads_touch = self._pads_touch
-        self.physics.controller = self.arm.controller.set_torques
+        self.physics.controller = self._before_timestep
         self.judge = LiberoJudge(exported["bddl"], self.scene)
         self.completion_rules = self.judge.rules
         # Evaluations take the instruction from the file's name, which these two variants leave unchanged.
@@ -183,6 +184,10 @@ class LiberoWorld(ArmWorld):
         self.physics.step()
         self.judge.update()
         self._light_burners()
+
+    def _before_timestep(self) -> None:
+        halve_face_depths(self.physics.model, self.physics.data)
+        self.arm.controller.set_torques()
 
     def _light_burners(self) -> None:
         for name in self._stoves:

@@ -71,14 +71,15 @@ def test_the_state_and_every_kind_of_goal_are_as_libero_has_them(tmp_path):
         assert (our == their).all(), words
 
 
-def test_the_same_actions_open_a_drawer_at_the_same_step_in_both(tmp_path):
-    success, actions = bench.play(TASK, 1, "reference")
-    rng = np.random.default_rng(0)
-    cases = [bench.Case(TASK, 1, kind, bench.altered(actions, kind, rng)) for kind in ("whole", "stopped")]
-    table = bench.side_by_side(cases, False, tmp_path)
-    assert success
-    assert list(table["our_step"]) == [len(actions), 0]
-    assert list(table["their_step"]) == [pytest.approx(len(actions), abs=1), 0]
+def test_the_same_actions_open_a_drawer_and_land_a_slipping_bowl_at_the_same_step_in_both(tmp_path):
+    rng, cases, steps = np.random.default_rng(0), [], []
+    for name, kind in (("goal_0", "whole"), ("goal_0", "stopped"), ("spatial_0", "whole")):
+        _, actions = bench.play(SUITE.tasks[name], 0, "reference")
+        cases.append(bench.Case(SUITE.tasks[name], 0, kind, bench.altered(actions, kind, rng)))
+        steps.append(len(actions) if kind == "whole" else 0)
+    table = bench.side_by_side(cases, False, tmp_path, bare=True)
+    assert list(table["our_step"]) == steps
+    assert list(table["their_step"]) == pytest.approx(steps, abs=1)
     assert table["hand_gap_m"].max() < 0.003
 
 
