@@ -51,7 +51,9 @@ def test_keys_reach_the_robot_and_not_the_notebook_or_a_text_box(lab):
     lab.page.keyboard.type("a r")
     keys(lab, "Enter", "a")
     lab.button("Replace").click()
+    lab.settle()  # Accept has these buttons too
     lab.button("misaligned").click()
+    lab.settle()
     keys(lab, "ArrowRight", "Shift+ArrowRight")
     expect(lab.shown(".ae-verdict")).to_contain_text("0.060 m away")
     keys(lab, "Enter", "ArrowLeft", "ArrowLeft", "Enter", "r", "x", "b", "m")
