@@ -15,7 +15,7 @@ VARIANTS = {
     "swap": "the objects have changed places",
     "task": "the instruction asks for another goal in the same scene",
 }
-_UNPROVEN = ("goal_3", "long_3", "long_9")  # the reference solves these on under 80% of the starts
+_UNPROVEN = ("goal_2", "goal_3", "long_3", "long_9")  # the reference solves under 80% of their starts
 
 
 @dataclass(frozen=True, kw_only=True)
