@@ -103,7 +103,8 @@ def _combine(values: Iterable[dict[str, Any]], shared: Mapping[str, Any]) -> _Co
     )
     labels = [
         typed.text("label", each["label"])
-        for each in (shared, *values)
+        # Sorted, so that the order of the axes does not make a new cell.
+        for each in (shared, *sorted(values, key=lambda each: str(each.get("label"))))
         if not typed.is_blank(each.get("label"))
     ]
     keywords = {**shared, **own, "label": ", ".join(labels)}
@@ -149,7 +150,13 @@ def _in_cells(combinations: list[_Combination], sweep: RunFolder) -> Iterable[De
         cell = next(iter(_agreeing(cells, own)), None) or next(unclaimed)
         cells[cell] = (cells.get(cell, {}) if cell in claimed else {}) | own
         claimed.add(cell)
-        if first_designs.setdefault(cell, design).endpoint != design.endpoint:
+        first = first_designs.setdefault(cell, design)
+        addresses = {str(each.given["policy"]).strip() for each in (first, design) if each.policy}
+        if design.given["policy_checkpoint"] and len(addresses) > 1:
+            raise UsageError(
+                "Two policy servers would have one name in tables. Give each its own policy_checkpoint."
+            )
+        if first.endpoint != design.endpoint:
             raise UsageError(
                 f"Two combinations of {cell} differ only in settings that tables do not show, such as the "
                 "price or the output limit. Give each its own `label`."

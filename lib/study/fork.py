@@ -189,6 +189,8 @@ def _planned(design: Design, parent: Journal, decision: int, number: int) -> Pla
     before = parent.plan().identity
     identity: Row = before | design.identity(design.template)
     settings = {name: value for name, value in identity.items() if value and name not in _OF_THE_CASE}
+    requests = changeable_settings(design).get("requests", {})
+    settings |= {name: requests[name] for name in requests.keys() - {"max_usd", "base_url"}}
     name = digest(json.dumps([before["branch"], settings], sort_keys=True).encode())[:6]
     setup = replace(design.template, repeat=design.template.repeat + number)
     identity |= {"branch": f"fork{decision}_{name}", "forked_at": decision, "comparable": False}

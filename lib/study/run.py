@@ -93,11 +93,13 @@ def run_study(study: Study, record_plan: Callable[[Study], list[Case]]) -> pd.Da
     cells = {design.folder.path for design in study.designs} - {study.folder.path}
     with delaying_kernel_shutdown(), ExitStack() as locks, sigterm_as_exit():
         locks.enter_context(study.folder.exclusive(as_sweep=bool(cells)))
-        if cells:
+        if cells and not study.folder.is_sweep():
             study.folder.mark_as_sweep(study.given["max_usd"])
         for cell in cells:
             locks.enter_context(RunFolder(cell).exclusive())
         cases = record_plan(study)
+        if cells:  # only now, so that a call that is refused does not change the cap
+            study.folder.mark_as_sweep(study.given["max_usd"])
         acting = {id(each): each for design in study.designs for each in design.acting_objects}
         try:
             with open_stop_flag(study.folder) as stop_flag, keeping_digests(*acting.values()):

@@ -31,6 +31,13 @@ def test_a_fork_pays_only_for_the_rest_and_goes_on_with_the_same_conversation(la
     assert lib.verify(lab.out)["verified"].tolist() == lib.audit(lab.out)["clean"].tolist() == [True] * 2
 
 
+def test_forks_that_differ_only_in_a_keyword_without_a_column_are_kept_apart(lab):
+    lab.serve()
+    lab.row()
+    short, long, again = (fork(lab, 1, max_output_tokens=each).branch.item() for each in (900, 4000, 900))
+    assert short == again != long
+
+
 def test_another_protocol_gets_a_digest_and_none_of_the_first_models_reasoning(lab):
     server = lab.serve(keep_bodies=True)
     lab.run()

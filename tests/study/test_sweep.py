@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import lib
-from lib.record.folder import journals_in
+from lib.record.folder import RunFolder, journals_in
 from lib.record.layout import parse_episode_name
 from tests.slider import Creep
 
@@ -95,9 +95,17 @@ def test_a_new_axis_keeps_the_cells_that_are_done_and_a_changed_keyword_is_refus
     server = lab.serve()
     sweep(lab, EFFORTS)
     with pytest.raises(lib.UsageError, match="context was 'lean' and is now 'full'"):
-        sweep(lab, EFFORTS, context="full")
+        sweep(lab, EFFORTS, context="full", max_usd=12_345)
+    assert RunFolder(lab.out / "cells" / "effort=low").recorded_max_usd() < 12_345
     assert len(sweep(lab, EFFORTS | {"context": "lean,full"})) == 4
     assert len(server.log) == 4 * 3
+
+
+def test_the_order_of_the_axes_makes_no_new_cell(lab):
+    server = lab.serve()
+    sweep(lab, {"max_output_tokens": [900], "timeout_s": [60]})
+    assert len(sweep(lab, {"timeout_s": [60], "max_output_tokens": [900]})) == 1
+    assert len(server.log) == 3
 
 
 def test_a_server_that_fails_stops_the_sweep_and_the_same_call_continues_it(lab):
@@ -136,6 +144,17 @@ def test_operators_of_every_kind_and_keywords_without_a_column_can_be_varied(lab
         (EFFORTS, {"operator": "reference"}, "no model is asked"),
         (EFFORTS, {"out": None}, "needs `out`"),
         ({"limit": [{"max_output_tokens": 99}, {}]}, {}, "Give each its own `label`"),
+        (
+            {"policy": ["ws://127.0.0.1:1", "ws://127.0.0.1:2"]},
+            {
+                "suite": "single_arm",
+                "tasks": "yogurt_into_bowl",
+                "conditions": "policy",
+                "policy_checkpoint": "pi",
+                "policy_action_space": "joint_position",
+            },
+            "its own policy_checkpoint",
+        ),
         ({"max_decisions": range(1, 10**9)}, {}, "more than 500"),
     ],
 )
