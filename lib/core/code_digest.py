@@ -194,6 +194,8 @@ class _Walk:
 def _members(value: Any) -> Iterable[Any] | None:
     """Return the contents of a container or of a function wrapper, or None for any other object."""
     match value:
+        case Mapping() if getattr(value, "is_lazy", False):
+            return ()  # reading it would do work, such as rendering a packet's images
         case Mapping():
             return [part for pair in list(value.items()) for part in pair]
         case list() | tuple() | deque():

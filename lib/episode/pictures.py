@@ -27,6 +27,8 @@ _FIRST_INTERVAL_S = 0.5
 class LazyImages(Mapping[str, bytes]):
     """JPEG images by name. Each is made when it is first read, so unread images are never rendered."""
 
+    is_lazy = True  # so that hashing an operator that has kept a packet does not read them
+
     def __init__(self, names: tuple[str, ...], make: Callable[[str], bytes]) -> None:
         self._names, self._make = names, make
         self._made: dict[str, bytes] = {}

@@ -265,3 +265,16 @@ def test_one_damaged_line_fails_only_its_own_episode(study, line):
     assert checked["verified"].tolist() == [False, True]
     assert "is damaged" in checked["mismatch"][0]
     assert lib.load("run")["success"].iloc[1]
+
+
+def test_an_operator_may_keep_a_packet_whose_images_it_never_read(tmp_path):
+    class Keeper:
+        def __call__(self, truth, packet):
+            self.last = packet
+            return lib.Call("act", {"reason": "wait", "steps": 1})
+
+    suite = replace(SUITE, name="keeping_arm", scripts={"keeper": Keeper()})
+    lib.add_suite(suite)
+    study = {"tasks": "yogurt_into_bowl", "seeds": 0, "conditions": "direct", "max_decisions": 2}
+    table = lib.run(**study, suite=suite.name, operator="keeper", out=tmp_path)
+    assert table.end.tolist() == ["out_of_decisions"]

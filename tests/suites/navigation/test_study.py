@@ -1,6 +1,7 @@
 """Navigation through the rest of the laboratory: a model's context, the widget, videos and figures."""
 
 import re
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -44,7 +45,10 @@ def test_lean_context_keeps_every_place_across_cuts_and_nothing_of_the_pose(lab,
 
 
 def test_a_long_list_of_places_loses_returns_before_first_visits_and_collisions_are_kept():
-    memory, packet = Memory(), lib.Packet(None, 1, 0, *[None] * 5, "", "", "", (), {})
+    memory, packet = (
+        Memory(),
+        lib.Packet(SimpleNamespace(has_history=True), 1, 0, *[None] * 5, "", "", "", (), {}),
+    )
     for decision, place in enumerate(each for room in range(PLACES - 2) for each in (f"room {room}", "Hall")):
         arguments = f'{{"reason": "on", "place": "{place}", "moves": ["forward"]}}'
         call = {
