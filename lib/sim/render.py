@@ -107,9 +107,15 @@ def _picture(model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, shot:
     factor = 2 if model.vis.quality.offsamples == 0 and width * height <= _MAX_SUPERSAMPLED_PX else 1
     bottom_up = _render_thread.draw(model, data, replace(shot, width=factor * width, height=factor * height))
     image = Image.fromarray(bottom_up).reduce(factor).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
-    if image.getcolors(maxcolors=1):
+    if image.getcolors(maxcolors=1) and not _sees_a_surface(model, data, shot):
         raise EpisodeError(f"The {camera_name} camera gave a blank frame.")
     return np.array(image)
+
+
+def _sees_a_surface(model: mujoco.MjModel, data: mujoco.MjData, shot: _Shot) -> bool:
+    """Whether anything is in view. A wrist camera that is close to a plain wall rightly sees one colour."""
+    buffer = _render_thread.draw(model, data, replace(shot, is_depth=True))
+    return bool(((buffer > 0) & (buffer < 1)).any())
 
 
 def calibration(

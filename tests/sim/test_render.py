@@ -81,6 +81,15 @@ def test_a_blank_frame_is_an_error_and_the_next_frame_is_not():
     assert brightest(render.render(model, data, "eye", 240, 135)) == [255, 0, 0]
 
 
+def test_a_plain_wall_that_fills_the_picture_is_no_error():
+    wall = '<geom type="box" size="5 5 0.1"/><camera name="close" pos="0 0 0.4"/>'
+    light = '<visual><headlight ambient="0.5 0.5 0.5" diffuse="0 0 0" specular="0 0 0"/></visual>'
+    model = mujoco.MjModel.from_xml_string(f"<mujoco>{light}<worldbody>{wall}</worldbody></mujoco>")
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    picture = render.render(model, data, "close", 64, 36)
+    assert picture.min() == picture.max() > 0
+
+
 def test_bad_requests_say_what_is_wrong():
     model, data = scene()
     with pytest.raises(UsageError, match="Did you mean 'eye'"):
