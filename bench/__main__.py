@@ -27,6 +27,7 @@ BENCHMARKS = {
     "challenge": "bench.challenge",
     "bimanual": "bench.bimanual",
     "kitchen": "bench.kitchen",
+    "policies": "bench.policies",
     "policy_fit": "bench.policy_fit",
     "dexterous": "bench.dexterous",
     "in_hand": "bench.in_hand",

@@ -12,7 +12,7 @@ SUITE, CLOTH = "bimanual", "fold_clothes"
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
     table = run_arms(scratch, SUITE, range(10))
-    yield from judge_success(table, direct=0.85, worst_task=0.6, policy=0.15)
+    yield from judge_success(table, direct=0.85, worst_task=0.6, policy=0.55)
     yield from ("Score:", *lines(by_task(table, "score"), "{:.0f}"))
     rigid = [task for task in lib.tasks(SUITE) if task != CLOTH]
     yield real_time(scratch, "rigid tasks", 10, suite=SUITE, tasks=rigid)

@@ -10,7 +10,7 @@ SCORE = "{:.1f}"
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
-    table = run_arms(scratch / "dexterous", "dexterous", range(10, 15))
+    table = run_arms(scratch / "dexterous", "dexterous", range(10))
     scores, verified = by_task(table, "score"), by_task(table)
     overall = scores.loc["all"]
     yield from ("Score:", *lines(scores, "{:.0f}"), "Fully verified:", *lines(verified))
@@ -19,10 +19,10 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
         "reference Direct, verified in the worst task", verified["direct"].min(), PERCENT, (">=", 0.4)
     )
     yield Reading("idle, Score", overall["idle"], SCORE, ("==", 0))
-    yield Reading("the policy alone, Score", overall["policy"], SCORE, (">=", 25), aim=("<", 85))
+    yield Reading("the policy alone, Score", overall["policy"], SCORE, (">=", 85))
     yield Reading("reference Hybrid, Score", overall["hybrid"], SCORE)
     yield Reading(
-        "reference Hybrid, gain on the policy", overall["hybrid"] - overall["policy"], POINTS, (">=", 15)
+        "reference Hybrid, gain on the policy", overall["hybrid"] - overall["policy"], POINTS, (">=", 0)
     )
 
     table = run_arms(scratch / "hanoi", "hanoi", range(10))

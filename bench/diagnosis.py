@@ -12,12 +12,14 @@ from bench.reading import Reading
 from lib.metrics.diagnoses import FAILURES
 
 FIRST_SEED = 20  # the rules were written while looking at lower seeds
+# By suite and policy. These are told the state, and so need no rendering.
 POLICY_SEEDS = {
-    "single_arm": "20-23",
-    "bimanual": "20",
-    "kitchen": "20",
-    "dexterous": "20",
-    "metaworld": "20",
+    ("single_arm", "single_arm_demos3"): "20-21",
+    ("single_arm", "single_arm_half"): "20-21",
+    ("bimanual", "bimanual"): "20-22",
+    ("kitchen", "kitchen"): "20",
+    ("dexterous", "dexterous"): "20-23",
+    ("metaworld", "metaworld"): "20",
 }
 REFERENCE_SUITES = ("single_arm", "challenge", "bimanual", "dexterous")
 
@@ -45,15 +47,16 @@ def built_failures(scratch: Path) -> Iterator[Reading | str]:
 
 def policies_failures(scratch: Path) -> Iterator[Reading | str]:
     failed = []
-    for suite, seeds in POLICY_SEEDS.items():
-        lib.run(suite=suite, conditions="policy", seeds=seeds, out=scratch / suite, progress=False)
+    for (suite, policy), seeds in POLICY_SEEDS.items():
+        out = scratch / policy
+        lib.run(suite=suite, policy=policy, conditions="policy", seeds=seeds, out=out, progress=False)
         started_s = time.process_time()
-        table = lib.diagnose(scratch / suite, progress=False)
+        table = lib.diagnose(out, progress=False)
         spent_s = time.process_time() - started_s
         failed.append(rows := table[~table["success"]])
         causes = ", ".join(f"{count} {name}" for name, count in rows["failure"].value_counts().items())
-        yield f"{suite}: {len(rows)} of {len(table)} failed: {causes}"
-        yield Reading(f"{suite}: CPU time for each failure", spent_s / max(1, len(rows)), "{:.1f} s")
+        yield f"{policy}: {len(rows)} of {len(table)} failed: {causes}"
+        yield Reading(f"{policy}: CPU time for each failure", spent_s / max(1, len(rows)), "{:.1f} s")
     unexplained = ~pd.concat(failed)["failure"].isin(FAILURES)
     yield Reading("the policies' failures without a cause", unexplained.mean(), "{:.1%}", ("<", 0.1))
 

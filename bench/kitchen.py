@@ -12,7 +12,9 @@ SUITE, SEEDS = "kitchen", list(range(10))
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
     table = run_arms(scratch, SUITE, SEEDS)
-    yield from judge_success(table, direct=0.85, worst_task=0.6, policy=0.15)
+    yield from judge_success(table, direct=0.85, worst_task=0.6, policy=0.55)
+    seen = table[(table["group"] != "composite_unseen") & (table["condition"] == "policy")]
+    yield Reading("seen tasks: the policy alone", seen["success"].mean(), PERCENT, (">=", 0.85))
 
     alone = table[(table["group"] == "composite_unseen") & (table["condition"] == "policy")]
     study = {"suite": SUITE, "tasks": list(alone["task"].unique()), "seeds": SEEDS, "conditions": "hybrid"}

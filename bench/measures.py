@@ -51,9 +51,9 @@ def judge_success(
     yield Reading("reference Direct", overall["direct"], PERCENT, (">=", direct))
     yield Reading("reference Direct, worst task", rates["direct"].min(), PERCENT, (">=", worst_task))
     yield Reading("idle", overall["idle"], PERCENT, ("==", 0))
-    yield Reading("the policy alone", overall["policy"], PERCENT, (">=", policy), aim=("<", 0.75))
+    yield Reading("the policy alone", overall["policy"], PERCENT, (">=", policy))
     yield Reading("reference Hybrid", overall["hybrid"], PERCENT)
-    yield Reading("reference Hybrid, gain on the policy", gain, POINTS, (">=", 20))
+    yield Reading("reference Hybrid, gain on the policy", gain, POINTS, (">=", 0))
 
 
 def real_time(scratch: Path, name: str, least: float, **keywords: Any) -> Reading:

@@ -1,4 +1,4 @@
-"""The two single_arm policies, on the tasks that the second saw and on those that it did not."""
+"""The single_arm policies by their training: on the tasks that `half` saw, and on those that it did not."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,21 +11,18 @@ from lib.policies import shipped
 
 def measure(scratch: Path) -> Iterator[Reading]:
     seen = shipped("single_arm_half").card.training["tasks"]
-    unseen = [task for task in lib.tasks("single_arm") if task not in seen]
-    worst_usd = 0.0
-    for policy, paid in (("single_arm", "direct,hybrid"), ("single_arm_half", "hybrid")):
-        study = {"policy": policy, "seeds": list(range(10)), "workers": 2, "progress": False}
-        lib.run(**study, conditions="policy", out=scratch / policy)
-        table = lib.run(**study, conditions="hybrid", tasks=unseen, out=scratch / policy)
-        alone, hybrid = (table[table["condition"] == each] for each in ("policy", "hybrid"))
-        for half, tasks in (("shared", seen), ("held-out", unseen)):
-            yield Reading(
-                f"{policy} alone, {half} tasks", alone["success"][alone["task"].isin(tasks)].mean(), PERCENT
-            )
-        yield Reading(f"{policy} in reference Hybrid, held-out tasks", hybrid["success"].mean(), PERCENT)
-        share = hybrid["operator_steps"].sum() / hybrid["steps"].sum()
-        yield Reading(f"{policy} in reference Hybrid, steps from the operator", share, PERCENT)
-        worst_usd += lib.estimate(
-            policy=policy, tasks=unseen, conditions=paid, seeds="0-2", out=scratch / "none"
-        ).usd
+    names = [name for name in lib.get_suite("single_arm").policies if name.endswith("_pixels")]
+    study = {"conditions": "policy", "seeds": range(10), "workers": 2, "progress": False}
+    table = lib.sweep(vary={"policy": names}, **study, out=scratch / "alone")
+    rates = table.groupby(["policy", table["task"].isin(seen)])["success"].mean()
+    for (policy, is_seen), rate in rates.items():
+        yield Reading(f"{policy} alone, {'shared' if is_seen else 'held-out'} tasks", rate, PERCENT)
+    gap = rates["single_arm_pixels", True] - rates["single_arm_half_pixels", True]
+    yield Reading("the half policy's shortfall on its own tasks", gap, PERCENT, ("<=", 0.05))
+
+    unseen = {"tasks": [task for task in lib.tasks("single_arm") if task not in seen], "seeds": "0-2"}
+    worst_usd = sum(
+        lib.estimate(**unseen, policy=policy, conditions=paid, out=scratch / "none").usd
+        for policy, paid in (("single_arm_pixels", "direct,hybrid"), ("single_arm_half_pixels", "hybrid"))
+    )
     yield Reading("the notebook's design, every episode to its horizon", worst_usd, "${:.0f}", ("<", 250))

@@ -20,6 +20,7 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
 
 
 def judge(table: pd.DataFrame) -> Iterator[Reading | str]:
-    yield from judge_success(table, direct=0.95, worst_task=0.8, policy=0.3)
+    yield from judge_success(table, direct=0.95, worst_task=0.8, policy=0.9)
+    yield Reading("the policy alone, worst task", by_task(table)["policy"].min(), PERCENT, (">=", 0.7))
     share = by_task(table).at["all", "operator's steps"]
     yield Reading("reference Hybrid, steps from the operator", share, PERCENT, ("<", 0.4))

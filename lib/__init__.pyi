@@ -8,6 +8,7 @@ from .core.errors import RunError as RunError
 from .core.errors import UsageError as UsageError
 from .core.interface import Call as Call
 from .core.packet import Packet as Packet
+from .core.policy import ChunkWithMemory as ChunkWithMemory
 from .core.policy import PolicySpec as PolicySpec
 from .core.version import __version__ as __version__
 from .footage.project import ask_for_marks as ask_for_marks
@@ -54,6 +55,7 @@ from .suites import add_suite as add_suite
 from .suites import add_task as add_task
 from .suites import get_suite as get_suite
 from .suites import tasks as tasks
+from .training.pipeline import train_policy as train_policy
 from .widgets.marking import mark_video as mark_video
 from .widgets.reviewing import review as review
 from .widgets.viewing import view as view

@@ -16,10 +16,12 @@ from lib.core.world import World
 class Lesson(NamedTuple):
     """The next actions of a demonstration, with the labels that training uses."""
 
-    actions: np.ndarray  # to run next, a row a control step, in the suite's first action space
+    actions: np.ndarray  # to run next, a row a control step
     exemplary: bool = True  # false for a random disturbance, which is run but not trained on
     subgoal: str | tuple[str, ...] = ""  # wordings of this step, which training may use as the instruction
     focus: tuple[int | None, ...] = ()  # the indices of the sensed objects that this step is about
+    action_space: str = ""  # that of `actions`, if it is not the suite's first
+    search: Callable[[], "Lesson"] | None = None  # what to do if the first of `focus` has not been in view
 
 
 type Teacher = Callable[[Any, np.random.Generator], Lesson]  # takes the world

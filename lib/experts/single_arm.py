@@ -1,11 +1,9 @@
 """The expert for `single_arm`."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
 
-from lib.core.errors import Refusal
 from lib.core.packet import Packet
 from lib.experts.expert import Lesson
 from lib.experts.manipulation.arms import ArmExpert, Plan
@@ -14,7 +12,7 @@ from lib.experts.manipulation.sequence import move_steps
 from lib.experts.manipulation.tabletop import TabletopPlanner
 from lib.sim.arms.steps import GRIP
 from lib.sim.ik import Pose
-from lib.sim.rotations import from_vector_rad, to_wxyz
+from lib.sim.tabletop.perception import in_sensed_order
 from lib.suites.single_arm.robot import ArmRobot
 from lib.suites.single_arm.scene import OBJECT_REGION
 from lib.suites.single_arm.world import Truth
@@ -38,10 +36,7 @@ def planning_gripper(robot: ArmRobot) -> Gripper:
 
 
 class SingleArmExpert(ArmExpert[Truth]):
-    """The scripted expert for one arm at a table.
-
-    The suite's policy commands joints, so demonstrations are the joint targets of the expert's own commands.
-    """
+    """The scripted expert for one arm at a table."""
 
     disturbed_share, disturbance_m, disturbance_rad = 0.15, 0.01, 0.06
 
@@ -49,10 +44,13 @@ class SingleArmExpert(ArmExpert[Truth]):
         super().__init__(truth)
         self.arms, self.hands = {"arm": truth.arm}, {"arm": truth.hand}
 
-    def find_plans(self) -> list[Plan]:
+    @property
+    def _planner(self) -> TabletopPlanner:
         truth, gripper = self.truth, planning_gripper(self.truth.robot)
-        planner = TabletopPlanner(truth.goals, truth.items, truth.hand, gripper, OBJECT_REGION)
-        return [Plan({"arm": segment}) for segment in planner.segments()]
+        return TabletopPlanner(truth.goals, truth.items, truth.hand, gripper, OBJECT_REGION)
+
+    def find_plans(self) -> list[Plan]:
+        return [Plan({"arm": segment}) for segment in self._planner.segments()]
 
     def sequence(self, plan: Plan, packet: Packet) -> dict[str, Any] | None:
         """Return the `act` arguments that follow a plan as a sequence, or None to send single commands.
@@ -70,18 +68,17 @@ class SingleArmExpert(ArmExpert[Truth]):
         return arguments
 
     def lesson(self) -> Lesson:
-        return Lesson(self.truth.arm.plan_move(self.arm_command(self.plan(), "arm")))
-
-    def disturbance(self, rng: np.random.Generator) -> np.ndarray | None:
-        arm = self.truth.arm
-        position_m = rng.normal(arm.pose.position_m, self.disturbance_m)
-        position_m[2] = max(position_m[2], arm.pose.position_m[2])  # never down, into what is below
-        orientation = to_wxyz(from_vector_rad(rng.normal(0, self.disturbance_rad, 3)) @ arm.pose.rotation)
-        with contextlib.suppress(Refusal):
-            return arm.plan_move(
-                {"position": position_m, "orientation": orientation, "steps": self.move_steps}
-            )
-        return None
+        segment, items = self.plan().segments["arm"], in_sensed_order(self.truth.items)
+        held = self.truth.hand.held
+        goal = self._planner.goal_of(held) if held else None
+        destination = self.truth.items[goal.names[-1]] if goal and len(goal.names) > 1 else None
+        picked = min(self.truth.items.movable, key=lambda item: item.distance_m(segment.target.position_m))
+        moved = held or (picked if segment.moves_fingers else None)
+        return (
+            super()
+            .lesson()
+            ._replace(focus=tuple(each and items.index(each) for each in (moved, destination)))
+        )
 
 
 def demonstrate(truth: Truth) -> dict[str, Any]:

@@ -1,72 +1,52 @@
-"""An instruction-conditioned action-chunk policy that observes object state."""
+"""An instruction-conditioned action-chunk policy that is told the objects' state."""
 
-import functools
-import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lib.core.errors import EpisodeError
 from lib.core.policy import PolicySpec
-from lib.policies import features, network
-from lib.policies.features import Vocabulary, mentions
-
-WEIGHTS_DIR = Path(__file__).parent / "weights"
-_DEFAULT_SPACE = "joint_position"
+from lib.policies import features
+from lib.policies.network import Network
+from lib.policies.objects import Objects, from_state
+from lib.policies.weights_file import WeightsFile
+from lib.policies.words import Vocabulary, mentions
 
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """The metadata stored in a weights file."""
+    """The metadata stored with a controller's weights."""
 
     name: str
     rate_hz: float
     run_steps: int
     terms: list[str]  # the words and pairs of words seen in training
     training: dict[str, Any]  # the budget and seeds that made it
-    action_space: str = _DEFAULT_SPACE
-
-    def as_json(self) -> str:
-        """Return the metadata as JSON, omitting a default action space.
-
-        The policy's version hashes this text.
-        """
-        entries = asdict(self)
-        if self.action_space == _DEFAULT_SPACE:
-            del entries["action_space"]
-        return json.dumps(entries)
+    action_space: str = "joint_position"
 
 
 class ChunkPolicy:
-    """A learned policy that proposes chunks of actions: absolute targets, then each gripper (0 or 1).
+    """A learned controller that proposes chunks of actions: absolute targets, then each gripper (0 or 1).
 
-    It has no state and no randomness.
+    As a policy it reads the objects' state from the simulator. It has no memory and no randomness.
     """
 
     thread_safe = True
     robot = ""  # demonstrations are collected with a suite's own robot, so it is refused with any other
 
-    def __init__(self, weights: Mapping[str, np.ndarray], card: Card) -> None:
-        self.card = card
-        # Rounded at once to the precision of a file, so that saving changes nothing.
-        self._stored = {name: np.asarray(weights[name], np.float16) for name in sorted(weights)}
-        self._weights = {name: value.astype(np.float32) for name, value in self._stored.items()}
+    def __init__(self, file: WeightsFile) -> None:
+        self._file, self.card = file, Card(**json.loads(file.card))
+        self._weights, card = file.weights(), self.card
         self._extra_inputs = card.training.get("extra_inputs", ())
         self._vocabulary = Vocabulary(card.terms)
-        digest = hashlib.sha256(card.as_json().encode())
-        for value in self._stored.values():
-            digest.update(value.tobytes())
-        version = digest.hexdigest()[:12]
+        self.robot_inputs = features.robot_inputs(card.action_space, self._extra_inputs)
+        inputs = (*self.robot_inputs, "objects")
         self.spec = PolicySpec(
-            card.name,
-            version,
-            features.inputs(card.action_space, self._extra_inputs),
-            card.action_space,
-            card.rate_hz,
-            card.run_steps,
+            card.name, file.version(), inputs, card.action_space, card.rate_hz, card.run_steps
         )
 
     def for_episode(self, seed: int) -> "ChunkPolicy":
@@ -74,34 +54,38 @@ class ChunkPolicy:
 
     def propose(self, observation: Mapping[str, Any], instruction: str) -> np.ndarray:
         """Return the next chunk of actions, one row per control step, in the policy's action space."""
-        labels, space = observation["objects"]["labels"], self.card.action_space
-        inputs = network.Inputs(
-            robot=features.robot_features(observation, space, self._extra_inputs)[None],
-            objects=features.object_features(observation, space)[None],
-            present=np.ones((1, len(labels)), bool),
-            labels=np.array([[self._vocabulary.encode(label) for label in labels]]),
-            instruction=self._vocabulary.encode(instruction)[None],
-            mentions=mentions(labels, instruction)[None],
+        return self.act(observation, instruction, from_state(observation["objects"]))
+
+    def act(self, observation: Mapping[str, Any], instruction: str, objects: Objects) -> np.ndarray:
+        """Return the next chunk of actions for the robot's state in `observation`, among these objects."""
+        space, labels = self.card.action_space, [*objects.labels, ""]  # padded, since there may be no object
+        hand_m, hand_rotation = features.hands(observation)
+        scene = features.Inputs(
+            robot=features.robot_features(observation, space, self._extra_inputs),
+            hand_m=hand_m,
+            hand_rotation=hand_rotation,
+            position_m=np.pad(objects.position_m, ((0, 1), (0, 0))),
+            traits=np.pad(objects.traits, ((0, 1), (0, 0))),
+            present=np.arange(len(labels)) < len(objects.labels),
+            kinds=np.unique(labels, return_inverse=True)[1],
+            labels=np.array([self._vocabulary.encode(label) for label in labels]),
+            mentions=mentions(labels, instruction),
+            instruction=self._vocabulary.encode(instruction),
         )
-        offsets, logits = network.Network(np, self._weights).chunk(inputs, len(observation["gripper"]))
+        inputs, network = features.Inputs(*(each[None] for each in scene)), Network(np, self._weights)
+        if not network.fits(inputs):
+            raise EpisodeError(
+                f"The policy {self.card.name!r} was trained on other inputs than this suite gives: for "
+                "another suite, or by an earlier release. Train it again with notebooks/train_policy.ipynb."
+            )
+        offsets, logits = network.chunk(network.encode(inputs), len(observation["gripper"]))
         return np.column_stack([observation[features.ORIGINS[space]] + offsets[0], logits[0] > 0])
 
     def save(self, path: str | Path) -> None:
         """Write the weights and their metadata to an npz file."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        arrays: dict[str, Any] = {"card": np.array(self.card.as_json()), **self._stored}
-        with Path(path).open("wb") as file:
-            np.savez_compressed(file, **arrays)
+        self._file.write(path)
 
     @classmethod
     def load(cls, path: str | Path) -> "ChunkPolicy":
         """Read a policy that `save` wrote."""
-        with np.load(path, allow_pickle=False) as file:
-            weights = {name: file[name] for name in file.files if name != "card"}
-            return cls(weights, Card(**json.loads(str(file["card"]))))
-
-
-@functools.cache
-def shipped(name: str) -> ChunkPolicy:
-    """Load a policy that comes with the package, such as "single_arm"."""
-    return ChunkPolicy.load(WEIGHTS_DIR / f"{name}.npz")
+        return cls(WeightsFile.read(path))

@@ -156,6 +156,10 @@ class SimWorld(World):
         moves = view.removeprefix(self.camera_prefix) in self.moving_cameras
         return render.calibration(model, data, view, *self.image_size_px, moves)
 
+    def calibration(self) -> dict[str, Camera]:
+        """Return the policy input "calibration"."""
+        return {name: self.camera(name) for name in self.cameras}
+
     def camera(self, name: str) -> Camera:
         return self.camera_in_world(name)
 

@@ -12,7 +12,7 @@ from lib.experts.expert import Expert, Lesson, Verdict
 from lib.experts.kitchen.planner import Plan, next_plan
 from lib.experts.kitchen.review import review_path
 from lib.experts.kitchen.sequence import sequence_for
-from lib.experts.kitchen.steering import Aim, steer
+from lib.experts.kitchen.steering import Aim, search, steer
 from lib.experts.manipulation.review import failure
 from lib.sim.ik import Pose
 from lib.sim.interfaces import rounded
@@ -21,7 +21,7 @@ from lib.suites.kitchen import commands
 from lib.suites.kitchen.commands import MAX_STEPS, WORKSPACE
 from lib.suites.kitchen.control import GRIPPER, POSITION, TORSO, TURN, VELOCITY, hand_of
 from lib.suites.kitchen.goals import KitchenGoal, Set
-from lib.suites.kitchen.perception import sensed_labels
+from lib.suites.kitchen.perception import ROOM, sensed_labels
 from lib.suites.kitchen.robot import base_after_step, frame_of, from_frame, to_frame
 from lib.suites.kitchen.state import Truth
 
@@ -83,9 +83,15 @@ class KitchenExpert(Expert[Truth, Plan]):
         plan, truth = self.plan(), self.truth
         actions = _as_actions(steer(plan, truth), truth.last_action)
         if plan.goal is None:
-            return Lesson(actions, focus=(None, None))
+            return Lesson(actions, focus=_focus(truth, None))
         wordings = tuple(dict.fromkeys([plan.goal.subgoal(truth.scene), plan.segment.purpose]))
-        return Lesson(actions, subgoal=wordings, focus=_focus(truth, plan.goal))
+        focus = _focus(truth, plan.goal)
+
+        def searching() -> Lesson:
+            patrol = _as_actions(search(truth), truth.last_action)
+            return Lesson(patrol, subgoal=wordings, focus=(None, *focus[1:]))
+
+        return Lesson(actions, subgoal=wordings, focus=focus, search=searching)
 
     def disturbance(self, rng: np.random.Generator) -> np.ndarray | None:
         truth, hand = self.truth, self.truth.hand
@@ -179,14 +185,16 @@ def _as_actions(aim: Aim, last_action: np.ndarray) -> np.ndarray:
     return np.array(actions)
 
 
-def _focus(truth: Truth, goal: KitchenGoal) -> tuple[int, int | None]:
-    """Return the indices, among the perceived objects, of the hand's target and of what it holds."""
+def _focus(truth: Truth, goal: KitchenGoal | None) -> tuple[int | None, ...]:
+    """Return the indices, among the perceived objects, of the hand's target, what it holds and the room."""
     sensed, held = list(sensed_labels(truth.scene)), truth.hand.held
+    if goal is None:
+        return None, None, sensed.index(ROOM)
     if isinstance(goal, Set):
         going_to = ("mechanism", goal.mechanism)
     else:
         going_to = ("place", goal.place) if held else ("item", goal.item(truth.scene).name)
-    return sensed.index(going_to), sensed.index(("item", held.name)) if held else None
+    return sensed.index(going_to), sensed.index(("item", held.name)) if held else None, sensed.index(ROOM)
 
 
 reference, teach = KitchenExpert.reference, KitchenExpert.teach

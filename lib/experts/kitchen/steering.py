@@ -7,7 +7,7 @@ import numpy as np
 
 from lib.experts.kitchen.planner import Plan
 from lib.experts.manipulation.segment import Segment
-from lib.sim.arms.gripper_state import OPEN
+from lib.sim.arms.gripper_state import CLOSED, OPEN
 from lib.sim.ik import Pose
 from lib.sim.rotations import UP, from_yaw, length
 from lib.suites.kitchen import grasps
@@ -25,6 +25,7 @@ _IN_LANE_M = 0.15
 _NEEDS_LANE_M = 0.22  # a stance further to the side than this is reached by the lane
 _TUCKED_X_M, _TUCKED_Z_M = 0.52, 1.08  # of the hand while the base drives, in the robot's frame
 _PUSHED_BACK_X_M = 0.36  # no stance needs the hand this near, so something has pushed it
+_SEARCH_YAW_RAD, _SEARCH_STRIDE_M = 1.15, 0.2
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,38 @@ def steer(plan: Plan, truth: Truth) -> Aim:
     reason = f"{'Line up' if misalignment_m > _HAND_FUNNEL_M[0] else 'Reach in'} to {purpose}."
     nearer = to_frame(frame, _nearer_pose(segment, hand.pose))
     return Aim(nearer, opening, drive, plan.torso_m, reason, moves_with_base=False)
+
+
+def search(truth: Truth) -> Aim:
+    """Return the robot's next targets while it looks for something that it has not yet seen.
+
+    It backs into the lane and drives along it, first towards the dining counter, turned so that it sees both
+    the main counter and what lies ahead. Its own yaw tells it which way it was going.
+    """
+    base, floor, hand = truth.base, truth.scene.floor, truth.hand
+    here, opening = to_frame(frame_of(base), hand.pose), float(OPEN if hand.held is None else CLOSED)
+    lane_x_m, reason = floor.x_m[1] - _LANE_M, "Look for it."
+    too_low_m = max(0.0, _safe_z_m(truth) - here.position_m[2])
+    if opening == OPEN and hand.opening < 0.85:
+        return Aim(here, OPEN, _STILL, truth.torso_m, reason)
+    if _has_something_between_fingers(truth):
+        back = Pose(here.position_m + 0.07 * here.rotation[:, 2], here.rotation)
+        return Aim(back, opening, _STILL, truth.torso_m, reason)
+    is_in_lane = base[0] < lane_x_m + _IN_LANE_M
+    if too_low_m > 0.02 and not is_in_lane:
+        lifted = Pose(here.position_m + (too_low_m + 0.01) * UP, here.rotation)
+        return Aim(lifted, opening, _STILL, truth.torso_m, reason)
+    z_m = max(_TUCKED_Z_M, here.position_m[2]) if is_in_lane else here.position_m[2] + too_low_m
+    tucked = Pose(np.array([_TUCKED_X_M, 0 if is_in_lane else here.position_m[1], z_m]), here.rotation)
+    goal = np.array([lane_x_m, base[1], base[2]])
+    if is_in_lane:
+        way = math.copysign(1, base[2]) if abs(base[2]) > _SEARCH_YAW_RAD / 2 else floor.dining_side
+        way = 1 if base[1] < floor.y_m[0] + _LANE_M else -1 if base[1] > floor.y_m[1] - _LANE_M else way
+        goal[1:] = (
+            base[1] + way * _SEARCH_STRIDE_M * (way * base[2] > _SEARCH_YAW_RAD / 2),
+            way * _SEARCH_YAW_RAD,
+        )
+    return Aim(tucked, opening, _drive_to(base, goal), truth.torso_m, reason)
 
 
 def has_arrived(plan: Plan, truth: Truth, slack: float = 1.0) -> bool:

@@ -235,7 +235,7 @@ class ArmExpert[Truth](Expert[Truth, Plan]):
             name: move.target.vector - self.arms[name].commanded_pose.vector for name, move in moves.items()
         }
         actions = self.pose_actions(changes, {name: move.opening for name, move in moves.items()})
-        return Lesson(actions, focus=plan.focus)
+        return Lesson(actions, focus=plan.focus, action_space="pose")
 
     def disturbance(self, rng: np.random.Generator) -> np.ndarray | None:
         spreads = np.repeat([self.disturbance_m, self.disturbance_rad], 3)

@@ -19,7 +19,7 @@ from lib.sim.ik import Chain, Pose, site_pose
 from lib.sim.interfaces import DECIMALS, MAX_MOVE_M, Workspace, check_move, check_turn, rounded
 from lib.sim.rotations import from_vector_rad, from_wxyz, to_wxyz, turn_between
 
-JOINT_SPACES = ("joint_position", "joint_velocity")
+ACTION_SPACES = ("joint_position", "joint_velocity", "pose")  # a pose is a position and a rotation vector
 
 _MAX_JOINT_CHANGE_RAD = 0.6  # in one command
 _SHUT = 0.1  # of the opening
@@ -175,14 +175,18 @@ class Arm:
 
     def adapt(self, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
         """Return a policy's chunk as native actions at the control rate, clipped to the joints' limits."""
+        rows_a_step = spec.rate_hz / self.control_hz
+        if spec.action_space == "pose":
+            check_chunk(chunk, spec, ACTION_SPACES, 7, "a position, a rotation vector and the gripper")
+            poses = map(Pose.from_vector, ramped(self.commanded_pose.vector, chunk[:, :-1], rows_a_step))
+            return np.column_stack([self.track(poses), held(chunk[:, -1], rows_a_step).clip(0, 1)])
         check_chunk(
-            chunk, spec, JOINT_SPACES, len(self._ctrl), f"{len(self.joints_rad)} joints and the gripper"
+            chunk, spec, ACTION_SPACES, len(self._ctrl), f"{len(self.joints_rad)} joints and the gripper"
         )
         start_rad, knots_rad = self.commanded_joints_rad, chunk[:, :-1]
         if spec.action_space == "joint_velocity":
             start_rad = self.joints_rad
             knots_rad = start_rad + np.cumsum(knots_rad, axis=0) / spec.rate_hz
-        rows_a_step = spec.rate_hz / self.control_hz
         targets_rad = ramped(start_rad, knots_rad, rows_a_step).clip(
             self._chain.low_rad, self._chain.high_rad
         )

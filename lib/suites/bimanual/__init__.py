@@ -1,9 +1,7 @@
 """The two-arm suite: ALOHA 2 and ten tabletop tasks."""
 
-from functools import partial
-
 from lib.core.suite import Review, Suite
-from lib.policies import shipped
+from lib.policies import from_pixels_and_state
 from lib.sim.arms.pair import SIDES, prefixed
 from lib.sim.arms.viperx import MAX_GAP_M, TIP_M
 from lib.sim.interfaces import MAX_ACCEPT_STEPS
@@ -59,7 +57,7 @@ SUITE = Suite(
     interfaces={"direct": (END_EFFECTORS,), "hybrid": (END_EFFECTORS,)},
     sequences={END_EFFECTORS.name: SEQUENCES},
     review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
-    policies={"bimanual": partial(shipped, "bimanual")},
+    policies=from_pixels_and_state("bimanual"),
     conventions={"aloha": ALOHA},
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,

@@ -12,10 +12,9 @@ from lib.core.policy import PolicySpec
 from lib.sim import interfaces
 from lib.sim.arms import pair, viperx
 from lib.sim.arms.arm import Arm, ArmParts
-from lib.sim.arms.chunks import check_chunk, held, ramped
+from lib.sim.arms.chunks import check_chunk
 from lib.sim.arms.pair import SIDES, Pair, prefixed_fields
 from lib.sim.arms.steps import GRIP, for_two_arms
-from lib.sim.ik import Pose
 from lib.sim.interfaces import Workspace
 from lib.suites.bimanual import robot
 
@@ -88,15 +87,7 @@ class Arms(Pair[Arm]):
         """Convert a policy's chunk of actions into native actions at the control rate."""
         row = "6 values for the left arm, 6 for the right and the 2 grippers"
         check_chunk(chunk, spec, ACTION_SPACES, len(ACTION_NAMES), row)
-        adapt = _track if spec.action_space == "pose" else Arm.adapt
-        return self.joined({side: adapt(arm, self.share_of(side, chunk), spec) for side, arm in self.items()})
-
-
-def _track(arm: Arm, chunk: np.ndarray, spec: PolicySpec) -> np.ndarray:
-    """Convert rows of one arm's pose and opening into its joint targets and opening."""
-    rows_a_step = spec.rate_hz / robot.CONTROL_HZ
-    poses = map(Pose.from_vector, ramped(arm.commanded_pose.vector, chunk[:, :-1], rows_a_step))
-    return np.column_stack([arm.track(poses), held(chunk[:, -1], rows_a_step).clip(0, 1)])
+        return self.joined({side: arm.adapt(self.share_of(side, chunk), spec) for side, arm in self.items()})
 
 
 def _parts(side: str) -> ArmParts:

@@ -23,7 +23,7 @@ from lib.suites.bimanual.scene import BimanualTask, Scene
 
 POLICY_INPUTS = (
     *("joints", "gripper", "commanded_gripper", "end_effector", "commanded_pose", "objects"),
-    *robot.CAMERAS,
+    *("calibration", *robot.CAMERAS),
 )
 
 
@@ -96,7 +96,7 @@ class BimanualWorld(ArmWorld):
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         sensors = {**arm_sensors(self.arms.values()), "objects": lambda: self.judge.perceive(noise)}
-        return self.read_inputs(inputs, POLICY_INPUTS, sensors)
+        return self.read_inputs(inputs, POLICY_INPUTS, sensors | {"calibration": self.calibration})
 
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         return self.arms.paths(actions)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from lib.core.suite import Review, RobotOptions, Suite
-from lib.policies import shipped
+from lib.policies import from_pixels_and_state
 from lib.sim.arms.pair import SIDES, prefixed
 from lib.suites.dexterous import control
 from lib.suites.dexterous.limb import WORKSPACES
@@ -52,7 +52,7 @@ def make_suite(
         cameras=CAMERAS,
         conditions=("direct", "hybrid", "policy"),
         interfaces={},
-        policies={name: partial(shipped, name)},
+        policies=from_pixels_and_state(name),
         action_spaces=control.ACTION_SPACES,
         policy_inputs=POLICY_INPUTS,
         privileged_inputs=("objects",),

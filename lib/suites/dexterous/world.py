@@ -27,7 +27,7 @@ from lib.suites.dexterous.scene import DexterousTask, Lift, Scene
 
 POLICY_INPUTS = (
     *("joints", "keypoints", "gripper", "commanded_gripper", "end_effector", "commanded_pose", "objects"),
-    *robot.CAMERAS,
+    *("calibration", *robot.CAMERAS),
 )
 
 _LONGEST_TIMESTEP_S = 0.01
@@ -127,7 +127,7 @@ class DexterousWorld(ArmWorld):
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         sensors = {**self._proprioception(), "objects": lambda: perceive(self.items, noise)}
-        return self.read_inputs(inputs, POLICY_INPUTS, sensors)
+        return self.read_inputs(inputs, POLICY_INPUTS, sensors | {"calibration": self.calibration})
 
     def _proprioception(self) -> dict[str, Callable[[], Any]]:
         limbs = self.limbs.values()

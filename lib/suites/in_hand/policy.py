@@ -11,7 +11,7 @@ import numpy as np
 from lib.core.errors import EpisodeError
 from lib.core.policy import PolicySpec
 from lib.policies.actor import Actor
-from lib.policies.chunk_policy import WEIGHTS_DIR
+from lib.policies.weights_file import WEIGHTS_DIR
 from lib.suites.in_hand.control import ACTION_SPACE
 from lib.suites.in_hand.poses import Pose, long_axis, rotated, turn_rad
 from lib.suites.in_hand.robot import CONTROL_HZ

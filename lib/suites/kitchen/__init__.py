@@ -1,9 +1,7 @@
 """The kitchen suite: a Franka Panda on a mobile base with a lifting torso, and fifteen tasks."""
 
-from functools import partial
-
 from lib.core.suite import Review, Suite
-from lib.policies import shipped
+from lib.policies import from_pixels_and_state
 from lib.suites.kitchen import robot
 from lib.suites.kitchen.commands import ACTION_SPACES, MAX_STEPS, WHOLE_BODY, WORKSPACE
 from lib.suites.kitchen.goals import Hold, Put, Set
@@ -73,7 +71,7 @@ SUITE = Suite(
     interfaces={"direct": (WHOLE_BODY,), "hybrid": (WHOLE_BODY,)},
     sequences={WHOLE_BODY.name: SEQUENCES},
     review=Review(max_accept_steps=MAX_STEPS, rewrite=True, advice=_ADVICE),
-    policies={"kitchen": partial(shipped, "kitchen")},
+    policies=from_pixels_and_state("kitchen"),
     action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=PRIVILEGED_INPUTS,

@@ -249,6 +249,7 @@ def build(
         objects=placer.objects,
         free_surfaces=[placer.free_surface(name) for name in setup.worktops],
         indicators=tuple(inventory.indicators),
+        inventory=inventory,
     )
 
 

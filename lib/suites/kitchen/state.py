@@ -13,7 +13,7 @@ from lib.sim.ik import Pose
 from lib.sim.objects import Item, Items
 from lib.sim.props import Prop
 from lib.sim.rotations import from_vector_rad
-from lib.suites.kitchen.fixtures.builder import Indicator
+from lib.suites.kitchen.fixtures.builder import Indicator, Inventory
 from lib.suites.kitchen.parts import Floor, Mechanism, Place
 
 _RESTING_M = 0.012
@@ -35,6 +35,7 @@ class Case:
     objects: dict[str, Prop]  # the task's, then the distractors
     free_surfaces: list[Surface]
     indicators: tuple[Indicator, ...]
+    inventory: Inventory  # every handle and place, whether or not the task uses it
 
 
 class KitchenState:
@@ -50,7 +51,9 @@ class KitchenState:
         self.held_s = np.zeros(len(case.goals))
         self._model, self._data = case.model, data
         self._joints = {name: case.model.joint(name) for name in case.mechanisms}
-        self._sites = {name: case.model.site(name).id for name in (*case.mechanisms, *case.places)}
+        self._sites = {
+            name: case.model.site(name).id for name in (*case.inventory.handles, *case.inventory.places)
+        }
         self._kinds: dict[str, list[Item]] = {}
         for item in self.items.movable:
             self._kinds.setdefault(item.prop.name, []).append(item)

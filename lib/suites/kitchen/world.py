@@ -33,7 +33,7 @@ from lib.suites.kitchen.state import KitchenGripperState, KitchenState, Truth
 
 PRIVILEGED_INPUTS = ("objects", "counters")
 POLICY_INPUTS = (
-    *("commanded_pose", "joints", "gripper", "commanded_gripper", "end_effector"),
+    *("commanded_pose", "joints", "gripper", "commanded_gripper", "end_effector", "odometry", "calibration"),
     *PRIVILEGED_INPUTS,
     *robot.CAMERAS,
 )
@@ -193,7 +193,9 @@ class KitchenWorld(SimWorld, PolicyWorld):
             "gripper": lambda: np.array([controller.opening]),
             "commanded_gripper": controller.action[GRIPPER:].copy,
             "end_effector": lambda: hand.xyz_wxyz,
-            "objects": lambda: perceive(self.truth(), noise),
+            "odometry": self._odometry,
+            "calibration": self.calibration,
+            "objects": lambda: perceive(self.scene, controller.base, noise),
             "counters": lambda: sense_counters(self.scene.floor, controller.base),
         }
         return self.read_inputs(inputs, POLICY_INPUTS, sensors)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from lib.core.suite import Review, RobotOptions, Suite
-from lib.policies import shipped
-from lib.sim.arms.arm import JOINT_SPACES
+from lib.policies import from_pixels_and_state
+from lib.sim.arms.arm import ACTION_SPACES
 from lib.sim.arms.steps import ONE_ARM
 from lib.sim.interfaces import EDIT, END_EFFECTOR, MAX_ACCEPT_STEPS, Workspace
 from lib.suites.single_arm.arms import PANDA, VIPERX
@@ -61,9 +61,11 @@ SUITE = Suite(
     interfaces={"direct": (END_EFFECTOR,), "hybrid": (END_EFFECTOR,)},
     sequences={END_EFFECTOR.name: ONE_ARM},
     review=Review(max_accept_steps=MAX_ACCEPT_STEPS, edit=EDIT),
-    policies={name: partial(shipped, name) for name in ("single_arm", "single_arm_half")},
+    policies=from_pixels_and_state(
+        "single_arm", "single_arm_half", *(f"single_arm_demos{count}" for count in (1, 3, 10))
+    ),
     conventions={"droid": DROID},
-    action_spaces=JOINT_SPACES,
+    action_spaces=ACTION_SPACES,
     policy_inputs=POLICY_INPUTS,
     privileged_inputs=("objects",),
     max_decisions=180,

@@ -24,7 +24,10 @@ from lib.suites.single_arm.arms import PANDA
 from lib.suites.single_arm.robot import CAMERAS, CONTROL_HZ, IMAGE_PX, ArmRobot
 from lib.suites.single_arm.scene import TabletopTask, build
 
-POLICY_INPUTS = ("joints", "gripper", "commanded_gripper", "end_effector", "objects", *CAMERAS)
+POLICY_INPUTS = (
+    *("joints", "gripper", "commanded_gripper", "end_effector", "commanded_pose", "objects", "calibration"),
+    *CAMERAS,
+)
 
 _SETTLE_STEPS = 100
 
@@ -91,7 +94,7 @@ class SingleArmWorld(ArmWorld):
 
     def sense(self, inputs: tuple[str, ...], noise: np.random.Generator) -> dict[str, Any]:
         sensors = {**arm_sensors([self.arm]), "objects": lambda: perceive(self._items, noise)}
-        return self.read_inputs(inputs, POLICY_INPUTS, sensors)
+        return self.read_inputs(inputs, POLICY_INPUTS, sensors | {"calibration": self.calibration})
 
     def preview(self, actions: np.ndarray) -> dict[str, Path]:
         return {"arm": self.arm.path(actions)}

@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import lib
 from lib.core.suite import FIRST_TRAINING_SEED
+from lib.experts import teacher_for
 from lib.policies import ChunkPolicy, shipped
-from lib.policies.chunk_policy import WEIGHTS_DIR
+from lib.policies.weights_file import WEIGHTS_DIR
 from lib.suites.metaworld import SUITE
 from lib.training.cloning import clone
 from lib.training.demonstrations import collect
-from lib.training.recipes import teacher_and_recipe
+from lib.training.recipes import recipe_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:Constant.s. may be too high")
 
@@ -55,7 +58,7 @@ def test_the_instruction_tells_reaching_from_picking_in_one_scene():
 
 
 def test_a_new_clone_drives_positions_also_after_saving(tmp_path):
-    teach, recipe = teacher_and_recipe("metaworld", 20)
+    teach, recipe = teacher_for("metaworld"), replace(recipe_for("metaworld"), updates=20)
     shown, *others = collect("metaworld", teach, 3, ["hammer"])
     assert shown.success
     assert 0.5 < np.concatenate([each.exemplary for each in others]).mean() < 1, "some steps are nudges"
