@@ -85,7 +85,7 @@ def merged(options: Json, extra: Mapping[str, Any]) -> Json:
 
 def for_repeat(options: Mapping[str, Any], repeat: int) -> Json:
     """Add the repeat's number to any `seed` in the options, so that repeats do not sample alike."""
-    result = {
+    result: Json = {
         name: for_repeat(value, repeat) if isinstance(value, dict) else value
         for name, value in options.items()
     }

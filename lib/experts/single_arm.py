@@ -74,11 +74,8 @@ class SingleArmExpert(ArmExpert[Truth]):
         destination = self.truth.items[goal.names[-1]] if goal and len(goal.names) > 1 else None
         picked = min(self.truth.items.movable, key=lambda item: item.distance_m(segment.target.position_m))
         moved = held or (picked if segment.moves_fingers else None)
-        return (
-            super()
-            .lesson()
-            ._replace(focus=tuple(each and items.index(each) for each in (moved, destination)))
-        )
+        focus = tuple(items.index(each) if each else None for each in (moved, destination))
+        return super().lesson()._replace(focus=focus)
 
 
 def demonstrate(truth: Truth) -> dict[str, Any]:

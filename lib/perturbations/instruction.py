@@ -185,7 +185,7 @@ def _as_wish(clause: str) -> str | None:
 
 
 def _pick(choices: Sequence[str], rng: np.random.Generator) -> str:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def _capitalised(text: str) -> str:

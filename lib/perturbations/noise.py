@@ -53,9 +53,8 @@ def _degrade(image: np.ndarray, level: int, rng: np.random.Generator) -> np.ndar
     blur = ImageFilter.GaussianBlur(BLUR_PX[level - 1] * pixel)
     blurred = np.asarray(Image.fromarray(image).filter(blur), np.float32)
     grains = rng.standard_normal((3, round(height_px / pixel), _SENSOR_WIDTH_PX), np.float32)
-    grain = np.dstack(
-        [Image.fromarray(each).resize((width_px, height_px), Image.Resampling.BOX) for each in grains]
-    )
+    resized = (Image.fromarray(each).resize((width_px, height_px), Image.Resampling.BOX) for each in grains)
+    grain = np.dstack([np.asarray(each) for each in resized])
     deviation = GRAIN[level - 1] * np.sqrt(_READ_NOISE_SHARE + (1 - _READ_NOISE_SHARE) * blurred / 128)
     return np.clip(blurred + deviation * grain + 0.5, 0, 255).astype(np.uint8)
 

@@ -88,7 +88,7 @@ def _repaint(model: mujoco.MjModel, texture: int, picture: np.ndarray, replaced:
     new = np.resize(np.asarray(face, np.float32), (height, width, 3))
     # Keep the old light and shade, such as the joints between floor tiles, by which distances are judged.
     shade = np.asarray(old.convert("L"), np.float32)
-    new *= (shade / max(shade.mean(), 1))[..., None]
+    new *= (shade / np.maximum(shade.mean(), 1))[..., None]
     pixels[:] = np.clip(pixels + replaced * (new[..., :channels] - pixels), 0, 255)
 
 

@@ -1,5 +1,7 @@
 """Figures of why episodes failed, and of how far off the grasps and releases were."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -67,7 +69,7 @@ def aim(events: pd.DataFrame) -> Figure:
     if len(set(colours.values())) < len(colours):  # the shapes are taken by the actions
         colours = dict(zip(colours, palette(len(colours)), strict=True))
 
-    def style(colour: str, action: str) -> dict[str, object]:
+    def style(colour: str, action: str) -> dict[str, Any]:
         return {"marker": _MARKERS[action], "mfc": colour, "mec": INK, "mew": 0.4, "ms": 6, "linestyle": ""}
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:

@@ -1,5 +1,7 @@
 """Figures of estimates with their intervals: forest plots, and success against cost."""
 
+from typing import Any
+
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -75,7 +77,7 @@ def success_against_cost(table: pd.DataFrame) -> Figure:
 
     def draw(axes: Axes, part: pd.DataFrame) -> None:
         for row in looks.in_order(part).itertuples():
-            line = {
+            line: dict[str, Any] = {
                 "color": looks.colours[row.configuration],
                 "linewidth": 0.9,
                 "alpha": 1 if is_few else 0.6,

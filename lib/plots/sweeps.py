@@ -78,7 +78,12 @@ def _draw_drops(axes: Axes, part: pd.DataFrame, looks: Looks, characters: int) -
         own = own.assign(x=own["level"].map(levels.index) + offset).sort_values("x")
         colour = looks.colours[str(name)]
         axes.vlines(own["x"], 100 * own["drop_low"], 100 * own["drop_high"], colour, linewidth=1)
-        line = {"linestyle": "-" if are_numbers else "", "color": colour, "linewidth": 1.2, "ms": 5}
+        line: dict[str, Any] = {
+            "linestyle": "-" if are_numbers else "",
+            "color": colour,
+            "linewidth": 1.2,
+            "ms": 5,
+        }
         axes.plot(own["x"], 100 * own["drop"], **looks.point(str(name)) | line)
     room = characters // len(levels)
     labels = [wrap(level.replace(",", ", "), max(room, 16)) for level in levels]
@@ -94,7 +99,7 @@ def repeats(table: pd.DataFrame, *, k: int | None = None) -> Figure:
     """Draw `metrics.repeats`: each configuration's mean success, between its pass^k and its pass@k."""
     looks = looks_of(table)
     result = looks.in_order(metrics.repeats(table, k=k))
-    ends = {
+    ends: dict[str, dict[str, Any]] = {
         "pass_all_k": point_style("white", 0) | {"marker": "<"},
         "pass_at_k": point_style("white", 0) | {"marker": ">"},
     }

@@ -75,7 +75,8 @@ def track(
     trait_count = found.traits.shape[1]
     tracks = _recall(memory, robot, trait_count)
     for camera, label, probability, *estimate in zip(*found, strict=True):
-        new = _Track(int(label), 0.0, *estimate, cameras=(camera,), evidence=float(probability))
+        new = _Track(int(label), 0.0, *estimate)
+        new.cameras, new.evidence = (camera,), float(probability)
         rivals = [each for each in tracks if each.label == label and camera not in each.cameras]
         distances = [each.distance(new.position_m, new.covariance_m2) for each in rivals]
         if rivals and min(distances) < _SAME_OBJECT:

@@ -121,7 +121,8 @@ class _Recorder:
         assert isinstance(world, PolicyWorld)
         rng, teaching = np.random.default_rng([seed, *name.encode()]).spawn(2)
         rows: list[dict[str, Any]] = []
-        lessons, states, steps, is_learner_driving = [], [], 0, self.learner is not None
+        lessons: list[Lesson] = []
+        states, steps, is_learner_driving = [], 0, self.learner is not None
         # Every second episode begins with nothing found, as a policy that sees does.
         found = np.full(len(world.sense(("objects",), exact)["objects"]["labels"]), seed % 2 == 0)
         while world.outcome().end is None and steps < _OVERTIME * suite.tasks[name].horizon_steps:

@@ -10,7 +10,7 @@ from lib.experts import reference_for, scripts_for
 from lib.experts.kitchen import teach
 from lib.policies import shipped
 from lib.suites.kitchen import SUITE
-from lib.training.recipes import teacher_and_recipe
+from lib.training.recipes import recipe_for
 from tests.suites.kitchen.driving import act, follow_reference, make_world, still_chunk
 
 
@@ -106,7 +106,7 @@ def test_a_proposal_that_lets_go_in_mid_air_is_cut_short_before_that():
 def test_the_policy_was_trained_on_the_seen_tasks_alone():
     seen = sorted(name for name, task in SUITE.tasks.items() if task.group.endswith("_seen"))
     assert len(seen) == 10
-    assert shipped("kitchen").card.training["tasks"] == seen == sorted(teacher_and_recipe("kitchen")[1].tasks)
+    assert shipped("kitchen").card.training["tasks"] == seen == sorted(recipe_for("kitchen").tasks)
     assert not {"croissant", "kebab", "lemon", "jam"} & set(shipped("kitchen").card.terms)
 
 

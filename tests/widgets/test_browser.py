@@ -123,6 +123,7 @@ def test_the_viewer_is_scrubbed_played_filmed_and_branched_by_the_pointer(lab, s
     lib.run(suite="slider", tasks="behind", conditions="hybrid,policy", out=out, progress=False)
     lab.show("lib.view('viewed')")
     lab.shown(".ae-beside select").select_option(index=1)
+    lab.settle()
     place, tracks = lab.shown(".ae-place"), lab.shown(".ae-track")
     expect(tracks).to_have_count(2)
     width_px = tracks.last.bounding_box()["width"]

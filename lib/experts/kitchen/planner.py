@@ -49,7 +49,7 @@ class Plan:
     def torso_m(self) -> float:
         """The best height of the torso for the segment's target."""
         target = self.segment.target
-        above_m = np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_HEIGHTS_M)
+        above_m = float(np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_HEIGHTS_M))
         above_m = _LEANING_BACK_HEIGHT_M if self.leans_back else above_m
         return float(np.clip(target.position_m[2] - above_m, *robot.TORSO_RANGE_M))
 
@@ -198,7 +198,7 @@ def _handle_plan(scene: KitchenState, goal: Set, opening: float, is_holding: boo
 
 def _stance(floor: Floor, target: Pose, heading_rad: float, leans_back: bool = False) -> np.ndarray:
     """Return the x, y and yaw at which the base reaches a target best, clear of the counters."""
-    reach_m = np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_REACHES_M)
+    reach_m = float(np.interp(tilt_rad(target.rotation[:, 2]), _TILTS_RAD, _BEST_REACHES_M))
     reach_m = _LEANING_BACK_REACH_M if leans_back else reach_m
     x_m, y_m, _ = target.position_m - reach_m * from_yaw(heading_rad)[:, 0]
     x_m = min(max(x_m, floor.x_m[0] + _COUNTER_CLEARANCE_M), floor.x_m[1] - _COUNTER_CLEARANCE_M)

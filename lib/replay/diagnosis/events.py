@@ -58,9 +58,9 @@ def is_disturbed(history: History, event: Incident) -> bool:
 def _was_useful(history: History, event: Incident, events: list[Incident]) -> bool:
     """Whether what looks like a mistake did the task: a closed hand that pushed, or a fall into place."""
     if event.kind == "closed_on_nothing" and event.until:
-        stop, kinds = event.until, ("pushed", "goal_met")
+        stop, kinds = event.until, {"pushed", "goal_met"}
     elif event.kind == "knocked_over" and not event.goal:
-        stop, kinds = event.at + history.count(1), ("goal_met",)
+        stop, kinds = event.at + history.count(1), {"goal_met"}
     else:
         return False
     gains = (each for each in events if each.kind in kinds and each.thing == event.thing)
