@@ -83,7 +83,7 @@ def recipe_for(suite: str) -> Recipe:
 
 
 def laptop_recipe(suite: str) -> Recipe:
-    """Return settings that learn a task or two in about ten minutes of one CPU core.
+    """Return settings that learn a task or two in under ten minutes of one CPU core.
 
     The detector goes on from the suite's shipped one, or from `single_arm`'s if the suite has none.
     """
