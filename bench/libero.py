@@ -24,7 +24,8 @@ from lib.suites.libero.tasks import TASKS, LiberoTask
 from lib.suites.libero.world import LiberoWorld
 
 STARTS = range(30, 40)  # the reference was developed on 0 to 9
-# What is done to the reference's actions on the first five starts, before both simulators run them.
+# What is done to the reference's actions on the last five starts, before both simulators run them. The
+# first five were used to match the depth of contacts.
 KINDS = ("whole", "whole", "whole", "bent", "stopped")
 PEER = Path(__file__).parent / "peers" / "libero_replay.py"
 
@@ -164,7 +165,7 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     cases = [
         Case(task, start, kind, altered(played[task, start][1], kind, rng))
         for task in TASKS
-        for start, kind in zip(STARTS, KINDS, strict=False)
+        for start, kind in zip(STARTS[-len(KINDS) :], KINDS, strict=True)
     ]
     yield from judge_verdicts(side_by_side(cases, False, scratch, bare=True))
     yield from judge_speed(side_by_side(cases[:: 5 * len(KINDS)], False, scratch), "no camera", least=3)

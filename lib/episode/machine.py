@@ -86,6 +86,9 @@ class Episode(Stepper):
             observation = self._driven.sense(
                 tuple(name for name in self._policy.inputs if name != MEMORY), noise
             )
+            cameras = observation.keys() & self.setup.suite.cameras if self.setup.review else ()
+            # These are copies, since a policy may write into its inputs.
+            self.open.rendered = {(self.progress.step, name): observation[name].copy() for name in cameras}
             if MEMORY in self._policy.inputs:
                 observation[MEMORY] = self._recalled()
             return Propose(observation, instruction)

@@ -41,6 +41,8 @@ class OpenDecision:
     arrays: dict[str, Any] = field(default_factory=dict)  # encoded arrays saved for this decision only
     look: tuple[str, tuple[int, int, int, int]] | None = None
     recorded_frames: str | None = None  # in a replay, which then renders none
+    # The pictures that the policy was given, by control step and camera, so that they are rendered once.
+    rendered: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
     packet: Packet | None = None
     is_over: bool = False
 
@@ -65,7 +67,7 @@ def assemble(
             return base64.b64decode(progress.frames)
         if name not in view.cameras:
             return pictures.jpeg(depth_picture(senses.depth_m(depth_of[name])))
-        image = senses.picture(name)
+        image = senses.picture(name, rendered=decision.rendered.get((progress.step, name)))
         if setup.review and (camera := calibrations.get(name)):
             pictures.draw_paths(image, camera, decision.paths, setup.review.max_accept_steps)
         return pictures.jpeg(image)

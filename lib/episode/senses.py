@@ -49,9 +49,15 @@ class Senses:
             for name, each in cameras.items()
         }
 
-    def picture(self, camera: str, scale: int = 1) -> Image.Image:
-        """Return a camera's picture at `scale` times the size that is sent. It is never enlarged."""
-        image = Image.fromarray(self.world.render(camera, math.ceil(scale * self.view.image_scale)))
+    def picture(self, camera: str, scale: int = 1, rendered: np.ndarray | None = None) -> Image.Image:
+        """Return a camera's picture at `scale` times the size that is sent. It is never enlarged.
+
+        `rendered` is the world's own picture of this moment, if there already is one.
+        """
+        factor = math.ceil(scale * self.view.image_scale)
+        image = Image.fromarray(
+            self.world.render(camera, factor) if rendered is None or factor > 1 else rendered
+        )
         if not self.view.ablations.image_px:
             return image
         width_px, height_px = self.view.image_size_px

@@ -3,13 +3,17 @@
 import subprocess
 import sys
 import warnings
+from io import BytesIO
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import lib
 from lib.core.policy import MEMORY
 from lib.core.suite import FIRST_TRAINING_SEED
+from lib.episode.machine import Episode
+from lib.episode.setup import Setup
 from lib.policies import PixelPolicy, shipped
 from lib.policies.weights_file import WEIGHTS_DIR
 
@@ -83,6 +87,22 @@ def test_it_solves_a_task_unflagged_and_a_fork_goes_on_from_its_memory(tmp_path)
     fork = lib.fork(tmp_path, CUBE["tasks"], 100, "hybrid", decision, label="again", progress=False)
     assert fork.steps.tolist() == table.steps.tolist()
     assert lib.verify(tmp_path).verified.all()
+
+
+def test_the_operator_gets_the_policys_pictures_as_they_were_without_a_second_rendering(monkeypatch):
+    suite, policy = lib.get_suite("single_arm"), shipped("single_arm_pixels")
+    setup = Setup(
+        suite=suite, task=suite.tasks[CUBE["tasks"]], seed=100, condition="hybrid", policy=policy.spec
+    )
+    episode, replayed = Episode(setup), Episode(setup)
+    need = episode.need()
+    proposal = policy.propose(need.observation, need.instruction)
+    need.observation["left"][:] = 0
+    for each in (episode, replayed):
+        each.give_proposal(proposal)
+    monkeypatch.setattr(episode.world, "render", None)
+    shared, fresh = (Image.open(BytesIO(each.packet().images["left"])) for each in (episode, replayed))
+    assert np.abs(np.subtract(shared, fresh, dtype=int)).mean() < 0.5
 
 
 def test_the_budgets_and_the_half_differ_from_the_full_controller_in_their_data_alone():
