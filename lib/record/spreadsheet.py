@@ -120,11 +120,12 @@ def _decimal_mark(cells: pd.DataFrame, path: Path) -> str:
 
 def _numbers(column: pd.Series, mark: str, path: Path) -> pd.Series:
     _refuse(column, ~column.str.fullmatch(_form(mark)), path, f"expected a number with {mark!r} for decimals")
-    numbers = pd.to_numeric(column.str.replace("," if mark == "." else ".", "").str.replace(mark, "."))
+    plain = column.str.replace("," if mark == "." else ".", "").str.replace(mark, ".")
+    numbers = pd.to_numeric(plain)
     if column.name in _WHOLE:
         _refuse(column, numbers.mod(1) > 0, path, "expected a whole number")
         return numbers if numbers.isna().any() else numbers.astype("int64")
-    return numbers.astype(float)
+    return plain.replace("", "nan").map(float).astype(float)  # pandas' parser can be off in the last digit
 
 
 def _flags(column: pd.Series, path: Path) -> pd.Series:

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -79,3 +80,12 @@ def test_a_runs_own_file_loads_even_if_an_episode_had_one_proposal(slider, tmp_p
     table = lib.run(suite="slider", tasks="near", max_decisions=1, out=tmp_path)
     counts = list(COUNTS)
     pd.testing.assert_frame_equal(lib.load(tmp_path / "episodes.csv")[counts], table[counts])
+
+
+def test_a_number_is_read_to_its_last_digit(tmp_path):
+    scores = np.random.default_rng(0).uniform(0, 100, 200).tolist()
+    rows = [f"single_arm,a,{seed},direct,out_of_steps,FALSE,{score!r}" for seed, score in enumerate(scores)]
+    (path := tmp_path / "table.csv").write_text(
+        "\n".join(["suite,task,seed,condition,end,success,score", *rows])
+    )
+    assert lib.load(path)["score"].tolist() == scores
