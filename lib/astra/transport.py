@@ -39,6 +39,7 @@ class _Download:
     response: httpx2.Response | None = None
     chunks: list[bytes] = field(default_factory=list)
     error: Exception | None = None
+    is_late: bool = False  # it was still arriving at the timeout
 
 
 class Connection:
@@ -64,7 +65,8 @@ class Connection:
                     for chunk in download.response.iter_bytes():
                         download.chunks.append(chunk)
                         if time.monotonic() - sent_at_s > timeout_s:
-                            raise httpx2.ReadTimeout("the reply is still arriving")
+                            download.is_late = True
+                            break
             except Exception as error:
                 download.error = error
 
@@ -72,7 +74,7 @@ class Connection:
         thread = threading.Thread(target=fetch, daemon=True)
         thread.start()
         thread.join(timeout_s)
-        if thread.is_alive():
+        if thread.is_alive() or download.is_late:
             reply = Reply(Reaction.RETRY, f"no answer within timeout_s={timeout_s:g}", maybe_billed=True)
         else:
             reply = self._read(download)
