@@ -13,7 +13,7 @@ def missed(readings):
 
 def study(**solved):
     """Ten tasks of ten seeds. Each arm solves the last so many of its hundred cases."""
-    solved = {"direct": 100, "idle": 0, "policy": 50, "hybrid": 70} | solved
+    solved = {"direct": 100, "idle": 0, "policy": 98, "hybrid": 99} | solved
     return pd.DataFrame(
         {
             "task": f"task_{case // 10}",
@@ -35,8 +35,9 @@ def study(**solved):
         ({}, []),
         ({"direct": 97}, ["reference Direct, worst task"]),
         ({"idle": 1}, ["idle"]),
-        ({"policy": 29}, ["the policy alone"]),
-        ({"hybrid": 69}, ["reference Hybrid, gain on the policy"]),
+        ({"policy": 96}, ["the policy alone, worst task"]),
+        ({"policy": 89}, ["the policy alone", "the policy alone, worst task"]),
+        ({"hybrid": 97}, ["reference Hybrid, gain on the policy"]),
     ],
 )
 def test_success(solved, names):

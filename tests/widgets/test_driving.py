@@ -17,7 +17,7 @@ CUBE = {"suite": "single_arm", "tasks": "rubiks_cube_into_bowl", "conditions": "
 
 @pytest.fixture
 def drive(tmp_path, monkeypatch):
-    monkeypatch.setattr(Senses, "picture", lambda *_: Image.new("RGB", (8, 8)))
+    monkeypatch.setattr(Senses, "picture", lambda *_, **__: Image.new("RGB", (8, 8)))
 
     def drive(suite, **keywords):
         first = next(iter(lib.get_suite(suite).tasks))
