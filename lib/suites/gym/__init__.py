@@ -1,4 +1,4 @@
-"""Run Gymnasium environments as suites. docs/benchmarks.md shows how to add one."""
+"""Run Gymnasium environments as suites. docs/outside-benchmarks.md shows how to add one."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any

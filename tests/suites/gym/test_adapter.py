@@ -13,7 +13,7 @@ from lib import suites
 from lib.core.errors import Refusal
 from lib.suites.gym import GymTask, GymWorld, View, gym_suite
 
-PAGE = Path(__file__).parents[3] / "docs" / "benchmarks.md"
+PAGE = Path(__file__).parents[3] / "docs" / "outside-benchmarks.md"
 TASK = GymTask(
     name="walk", env_id="Line", horizon_steps=20, instruction="Walk right.", completion_rules="x reaches 1."
 )
