@@ -53,6 +53,12 @@ def test_steps_run_in_order_as_one_decision(episode):
     assert (event.result, event.moved, episode.progress.decision) == ("Done.", {"operator": 5}, 1)
 
 
+def test_code_reads_the_observation_from_before_its_steps_as_the_prompt_says(episode):
+    assert "`observation` too, is from before the first step" in episode.setup.rules
+    event = act(episode, code="print(command([0.04], 2), observation['position'])")
+    assert (event.result, episode.world.x) == ("Done.\nPrinted: None [0.0]", 0.04)
+
+
 def test_a_cycle_is_repeated(episode):
     seen = []
     episode.on_step = lambda _: seen.append(episode.world.x)
