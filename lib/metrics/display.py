@@ -73,12 +73,13 @@ class Shown:
         )
 
 
-def show(frame: pd.DataFrame) -> Shown:
+def show(frame: pd.DataFrame, caption: str = "") -> Shown:
     """Format any DataFrame for reading: every row, numbers rounded to suit their column, and the caption.
 
-    An unknown value appears as "-". Beside an interval, only the p that agrees with it appears.
+    An unknown value appears as "-". Beside an interval, only the p that agrees with it appears. A `caption`
+    replaces the table's own.
     """
-    caption = frame.attrs.get("caption", "")
+    caption = caption or frame.attrs.get("caption", "")
     unlabelled = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
     frame = frame.reset_index(drop=unlabelled, allow_duplicates=True)
     if "drop_low" in frame:  # in other tables, `drop` counts the episodes that ended so

@@ -28,3 +28,10 @@ def test_any_table_is_shown_in_full():
     assert "Direct (reference)" in repr(
         metrics.show(metrics.success(rows).set_index("configuration")[["rate"]])
     )
+
+
+def test_a_given_caption_replaces_the_tables_own():
+    frame = pd.DataFrame({"steps": [3]})
+    frame.attrs["caption"] = "Its own."
+    assert metrics.show(frame).caption == "Its own."
+    assert metrics.show(frame, "Given.").caption == "Given."
