@@ -14,7 +14,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import mujoco
@@ -130,17 +130,25 @@ def calibration(
 
 def check_rendering() -> str:
     """Draw a test frame and return the renderer's name, or raise a UsageError that says what to install."""
-    model = mujoco.MjModel.from_xml_string(_PROBE_XML)
-    data = mujoco.MjData(model)
-    mujoco.mj_forward(model, data)
     try:
-        render(model, data, "probe", 32, 32)
+        render(*_probe(), "probe", 32, 32)
     except EpisodeError as error:
         raise UsageError(f"Cannot render: a test frame failed. {error}\n{gl.REMEDY}") from error
     return _render_thread.renderer_name()
 
 
+@cache
+def _probe() -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """Return the test frame's scene. It is kept, since a model's first picture is slow."""
+    model = mujoco.MjModel.from_xml_string(_PROBE_XML)
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    return model, data
+
+
 def _camera_id(model: mujoco.MjModel, name: str) -> int:
+    if (camera_id := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, name)) >= 0:
+        return int(camera_id)
     names = [model.camera(index).name for index in range(model.ncam)]
     return names.index(choose("camera", name, names))
 
@@ -163,6 +171,8 @@ class _ModelResources:
     """One model's OpenGL resources. It keeps no reference to the model, so that the model can be freed."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
+        from lib.sim.shadows import Painter  # OpenGL must be imported after MuJoCo has chosen a backend
+
         self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self.scene = mujoco.MjvScene(
             model, maxgeom=model.ngeom + model.nwrap + model.nflex + model.nskin + 64
@@ -170,6 +180,7 @@ class _ModelResources:
         self.option = mujoco.MjvOption()
         self.option.geomgroup[:] = [group in SHOWN_GROUPS for group in range(mujoco.mjNGROUP)]
         self.option.sitegroup[:] = 0  # sites mark goals and frames, which an operator must not see
+        self.painter = Painter(model, self.scene, self.context)
 
     def draw(self, model: mujoco.MjModel, data: mujoco.MjData, shot: _Shot) -> np.ndarray:
         camera, width, height = _aim(model, shot.camera), shot.width, shot.height
@@ -185,11 +196,12 @@ class _ModelResources:
             mujoco.mjr_resizeOffscreen(width, height, self.context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.context)
         viewport = mujoco.MjrRect(0, 0, width, height)
-        mujoco.mjr_render(viewport, self.scene, self.context)
         if shot.is_depth:
+            self.painter.draw_without_shadows(viewport)
             bottom_up = np.zeros((height, width), np.float32)
             mujoco.mjr_readPixels(None, bottom_up, viewport, self.context)
         else:
+            self.painter.draw(viewport)
             bottom_up = np.zeros((height, width, 3), np.uint8)
             mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
         return bottom_up
