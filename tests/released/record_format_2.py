@@ -48,23 +48,22 @@ def played_by_an_agent(out):
     shutil.rmtree("images")  # the client's copies
 
 
-def main():
-    for suite, keywords in SUITES.items():
+def scripted(suites):
+    for suite, keywords in suites.items():
         conditions = [name for name in lib.get_suite(suite).conditions if name != "policy"]
         study = {"tasks": lib.tasks(suite)[0], "conditions": conditions} | keywords
         lib.run(suite=suite, out=suite, progress=False, workers=1, **study)
-    lib.run(**PAIR, conditions="policy", out="single_arm")
 
-    paid("paid", [None, "overloaded", "dropped_connection"], conditions="direct,hybrid", max_decisions=2)
+
+def cut_short(out, answers, **keywords):
+    """A paid run whose credit ends after that many answers."""
     try:
-        paid("unfinished", [None, None, "credit_balance_exhausted"], conditions="direct", max_decisions=4)
-    except lib.RunError as error:
-        print(error)
-    try:
-        paid("unfinished_hybrid", [None, "credit_balance_exhausted"], conditions="hybrid", max_decisions=2)
+        paid(out, [*[None] * answers, "credit_balance_exhausted"], **keywords)
     except lib.RunError as error:
         print(error)
 
+
+def branched():
     lib.run(**PAIR, conditions="direct", max_decisions=3, out="branched")
     seat = take_over(RunFolder("branched").journal("yogurt_into_bowl", 0, "direct"), 1)
     seat.give(lib.Call("act", {"reason": "a script in a person's place", "gripper": 0, "steps": 5}))
@@ -73,6 +72,8 @@ def main():
     for _ in range(2):
         seat.give(lib.Call("act", {"reason": "a script in a person's place", "steps": 5}))
 
+
+def guided():
     study = PAIR | {"conditions": "direct"}
     lib.revise("notes", skill="Line up before you go down.", author="a test")
     reviser = lib.Reviser("a script", lambda dossier, guidance: {"memory": "The bowl is deep."})
@@ -80,13 +81,26 @@ def main():
     frozen = lib.freeze("frozen", **study, guidance="notes", transfer_seeds="0")
     lib.transfer(frozen, out="evaluation", progress=False)
 
+
+def remove_working_files():
+    for working in list(Path().rglob("working")):
+        shutil.rmtree(working)
+
+
+def main():
+    scripted(SUITES)
+    lib.run(**PAIR, conditions="policy", out="single_arm")
+    paid("paid", [None, "overloaded", "dropped_connection"], conditions="direct,hybrid", max_decisions=2)
+    cut_short("unfinished", 2, conditions="direct", max_decisions=4)
+    cut_short("unfinished_hybrid", 1, conditions="hybrid", max_decisions=2)
+    branched()
+    guided()
     for api, model in MODELS.items():
         paid(api, api=api, model=model, effort="high", conditions="direct", max_decisions=2)
     lib.run(**PAIR, moves="sequence", conditions="direct,hybrid", max_decisions=2, workers=1, out="sequence")
-    lib.run(**study, robot="viperx", max_decisions=3, out="viperx")
+    lib.run(**PAIR, conditions="direct", robot="viperx", max_decisions=3, out="viperx")
     played_by_an_agent("agent")
-    for working in list(Path().rglob("working")):
-        shutil.rmtree(working)
+    remove_working_files()
 
 
 if __name__ == "__main__":

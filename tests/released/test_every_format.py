@@ -14,18 +14,25 @@ from lib.record.folder import RunFolder, journals_in
 from lib.widgets.review_plan import take_over
 from tests.released.record_format_1 import SUITES
 from tests.released.record_format_2 import MODELS
+from tests.released.record_format_3 import SUITES as SUITES_OF_3
 from tests.released.samples import PAIR, USE_RELEASE, files_in, manifest_of
 
-IN_BOTH = (*SUITES, "paid", "unfinished", "branched", "development", "evaluation")
-FOLDERS = {1: IN_BOTH, 2: (*IN_BOTH, *MODELS, "unfinished_hybrid", "sequence", "viperx", "agent")}
-# The suites and tasks of the samples whose version has been raised since. All others must still verify.
-CHANGED = {
+IN_ALL = ("paid", "unfinished", "development", "evaluation")
+FOLDERS = {
+    1: (*IN_ALL, *SUITES, "branched"),
+    2: (*IN_ALL, *SUITES, "branched", *MODELS, "unfinished_hybrid", "sequence", "viperx", "agent"),
+    3: (*IN_ALL, *SUITES_OF_3, "sequence", "sweep", "agent"),
+}
+# The suites and tasks that have changed, by the last format that recorded them as they were before.
+# All others must still verify.
+CHANGED_AFTER = {
     1: {"reorient_red_mug", "routes", "dexterous", "hanoi", "household"},
     2: set(),
+    3: set(),
 }
 
 
-@pytest.fixture(params=FOLDERS)
+@pytest.fixture(params=[1, 2])  # these have a Hybrid run of every suite
 def number(request):
     return request.param
 
@@ -54,8 +61,9 @@ def test_rows_and_images_open_and_episodes_verify_or_name_their_release(released
             [None if pd.isna(each) or each == "" else each for each in t[column]] for t in (stored, checked)
         ]
         assert values[1] == pytest.approx(values[0]), column
+    changed = set().union(*(names for last, names in CHANGED_AFTER.items() if last >= number))
     for row in checked.itertuples():
-        if {row.suite, row.task} & CHANGED[number]:
+        if {row.suite, row.task} & changed:
             assert re.search(USE_RELEASE[number], row.mismatch)
         else:
             assert (row.verified, row.mismatch) == (True, "")
@@ -65,7 +73,9 @@ def test_rows_and_images_open_and_episodes_verify_or_name_their_release(released
         )
 
 
-@pytest.mark.parametrize(("number", "name"), [(1, "paid"), (2, "paid"), *((2, api) for api in MODELS)])
+@pytest.mark.parametrize(
+    ("number", "name"), [(1, "paid"), (2, "paid"), (3, "sequence"), *((2, api) for api in MODELS)]
+)
 def test_requests_rebuild_as_they_were_sent(released, number, name):
     for path in (released / name).glob("episodes/*.jsonl"):
         events = map(json.loads, path.read_text().splitlines())
@@ -79,11 +89,11 @@ def test_requests_rebuild_as_they_were_sent(released, number, name):
 
 def test_the_report_and_the_viewer_open_and_change_nothing(written_in, tmp_path):
     before = [files_in(each) for each in written_in.values()]
-    names = {1: ("paid", "routes", "evaluation"), 2: ("single_arm", "gemini", "agent")}
+    names = {1: ("paid", "routes", "evaluation"), 2: ("single_arm", "gemini", "agent"), 3: ("sweep",)}
     page = lib.write_report([written_in[each] / name for each in names for name in names[each]], tmp_path)
     for number, released in written_in.items():
         assert f"0.{number}.0" in page.read_text()
-        for name in ("paid", "branched"):
+        for name in {"paid", "branched"} & set(FOLDERS[number]):
             viewer = lib.view(released / name)
             assert viewer.left.entries
             assert not viewer.problem.value

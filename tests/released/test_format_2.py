@@ -7,21 +7,12 @@ import pytest
 import lib
 from lib.study.design import read_design
 from tests.released.record_format_2 import MODELS
-from tests.released.samples import PAIR, USE_RELEASE, files_in, manifest_of
+from tests.released.samples import PAIR, USE_RELEASE, files_in, manifest_of, paid_again
 
 
 @pytest.fixture
 def released(written_in):
     return written_in[2]
-
-
-def paid_again(out, **keywords):
-    """Repeat the call that made a paid sample, on a new server. Return the table and the billed requests."""
-    recorded = manifest_of(out)["configuration"]
-    study = PAIR | {"operator": "model", "max_decisions": recorded["max_decisions"], "out": out}
-    with lib.loopback.Server(lib.loopback.ReferenceAnswers(out), api_key=None) as server:
-        table = lib.run(**study, **keywords, base_url=server.base_url, server_name=recorded["server"])
-    return table, [each for each in server.log if each.usage]
 
 
 @pytest.mark.parametrize("name", ["paid", *MODELS])
