@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Kernels come from this environment, whatever else the user has installed.
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: run lab test bench figures setup metaworld libero
+.PHONY: run lab test docs bench figures setup metaworld libero
 
 run: setup
 	mkdir -p data/runs
@@ -22,6 +22,10 @@ test: .conda/.test .conda/.metaworld .conda/.libero
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -q -n 2 --dist worksteal tests
 	tests/run_notebooks.sh
+
+# The pages of the manual that are written from the source.
+docs: setup
+	$(BIN)/python docs/generate.py
 
 bench: export ASTRA_LIBERO := $(CURDIR)/.conda/libero
 bench: .conda/.test .conda/.metaworld .conda/.libero

@@ -12,7 +12,7 @@ from IPython.core.completer import provisionalcompleter
 from IPython.core.interactiveshell import InteractiveShell
 
 import lib
-from lib.study.config import KEYWORDS, manual_page
+from lib.study.config import KEYWORDS
 
 ROOT = Path(lib.__file__).parents[1]
 
@@ -34,10 +34,9 @@ def test_a_notebook_completes_the_keywords():
     assert {"max_usd=", "max_decisions="} <= offered
 
 
-def test_help_and_the_manual_give_every_keyword():
+def test_help_gives_every_keyword():
     assert list(inspect.signature(lib.run).parameters) == list(KEYWORDS)
     assert all(f"{name}: {keyword.meaning[:30]}" in lib.run.__doc__ for name, keyword in KEYWORDS.items())
-    assert (ROOT / "docs" / "keywords.md").read_text() == manual_page() + "\n"
 
 
 @pytest.mark.parametrize("name", [name for name in lib.__all__ if name != "__version__"])

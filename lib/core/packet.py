@@ -23,25 +23,43 @@ class Packet:
     """Everything that the operator is shown when it is asked for one tool call.
 
     One decision takes several packets if a call is refused, or uses `calculate`, `look` or `note`.
+
+    Attributes:
+        briefing: What stays the same for the whole episode: its `rules`, its `task` and its `tools`.
+        decision: The number of this decision, from 0.
+        turn: How many calls were already made in this decision. The scene is new only at turn 0.
+        status: The counts `step`, `steps_left` and `decisions_left`.
+        observation: The measurements that the suite allows an operator to see, by name.
+        cameras: The calibration of the cameras that move.
+        proposal: For each end effector, rows of [step, x, y, z, qw, qx, qy, qz, gripper] at some of the
+            policy's proposed steps. It is None if there is nothing to review.
+        last_source: Who supplied the last motion: "operator" or "policy".
+        result: The result of the operator's last call.
+        shown_once: A cue that is given at this decision only.
+        note: The operator's working memory.
+        allowed: The names of the tools that may be called now.
+        images: The JPEG bytes of each image, by name. An image is rendered when it is first read.
+        policy_instruction: The operator's replacement for the policy's instruction, if there is one.
+        proposal_also: What the proposal does that its rows do not show, in words.
+        not_wanted: The images that a model is not sent, unless its history was just cut.
     """
 
     briefing: Briefing
-    decision: int  # counted from 0
-    turn: int  # calls already made in this decision; the scene is new only at turn 0
-    status: Mapping[str, int]  # step, steps_left, decisions_left
-    observation: Mapping[str, Any]  # the measurements that the suite allows an operator to see
-    cameras: Mapping[str, Any]  # calibration of the cameras that move
-    # For each end effector, rows of [step, x, y, z, qw, qx, qy, qz, gripper] at some of the steps.
+    decision: int
+    turn: int
+    status: Mapping[str, int]
+    observation: Mapping[str, Any]
+    cameras: Mapping[str, Any]
     proposal: Mapping[str, list[list[float]]] | None
-    last_source: str | None  # who supplied the last segment: "operator" or "policy"
-    result: str  # the result of the operator's last call
-    shown_once: str  # a cue that is given at this decision only
-    note: str  # the operator's working memory
-    allowed: tuple[str, ...]  # the tools that may be called now
-    images: Mapping[str, bytes]  # JPEG by name, rendered when first read
-    policy_instruction: str = ""  # the operator's replacement for the policy's instruction, if any
-    proposal_also: tuple[str, ...] = ()  # what the proposal does that its rows do not show, in words
-    not_wanted: tuple[str, ...] = ()  # the images that a model is not sent, unless its history was just cut
+    last_source: str | None
+    result: str
+    shown_once: str
+    note: str
+    allowed: tuple[str, ...]
+    images: Mapping[str, bytes]
+    policy_instruction: str = ""
+    proposal_also: tuple[str, ...] = ()
+    not_wanted: tuple[str, ...] = ()
 
 
 def compact_json(value: Any) -> str:

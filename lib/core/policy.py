@@ -17,6 +17,10 @@ class ChunkWithMemory(NamedTuple):
     """What a policy returns if it has the input "memory".
 
     The episode stores the memory, so continuing, undoing, forking and rollouts all restore it.
+
+    Args:
+        chunk: The policy's next actions, with a row for each.
+        memory: An array that the policy gets back as the input "memory" at its next call.
     """
 
     chunk: np.ndarray

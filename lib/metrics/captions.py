@@ -36,7 +36,7 @@ class EmptyResultWarning(UserWarning):
 def caption(table: pd.DataFrame) -> str:
     """Return the caption for results computed from this episode table.
 
-    They say which operators are scripts, whose results these are, which episodes were not scored, whether the
+    It says which operators are scripts, whose results these are, which episodes were not scored, whether the
     policy observed object state, and which tasks are unproven or are there in several versions.
     """
     rows = prepare(table)

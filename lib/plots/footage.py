@@ -20,7 +20,12 @@ _DONE = {"color": COLOURS["hybrid"], "linewidth": 1.2}
 
 
 def rebuilt_motion(scene: "RebuiltScene", trial: "Trial") -> Figure:
-    """Draw the planned and the actual paths of the pelvis and the working wrist in a trial, from above."""
+    """Draw the planned and the actual paths of the G1's pelvis and working wrist, seen from above.
+
+    Args:
+        scene: A scene that was rebuilt from a video, by `footage.build()`.
+        trial: The G1's attempt in that scene, from `scene.enact()`.
+    """
     wanted, done = trial.motion.table(), trial.path()
     wrist, feet_m = f"{trial.motion.handling.side}_wrist", np.array([*trial.motion.handling.feet_m.values()])
     cameras_m = np.array([camera.position_m for camera in scene.cameras.values()])

@@ -52,7 +52,7 @@ def audit(out: str | Path) -> pd.DataFrame:
     """Check that a run's requests held only what the operator is permitted to see.
 
     Args:
-        out: A run folder, or a schedule's folder.
+        out: The folder of a run, a sweep or a schedule.
 
     Returns:
         The episode table with two more columns: `clean`, and `finding`, the first problem in words.

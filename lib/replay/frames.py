@@ -36,7 +36,7 @@ def filmstrip(
     """Replay one episode, and return evenly spaced pictures from its start to its end.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct", "hybrid" or "policy".
@@ -82,7 +82,7 @@ def journey(
     """Replay one navigation episode, and return its trajectory for `plots.journey`.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct", "hybrid" or "policy".

@@ -133,7 +133,7 @@ def requests(
     """Rebuild the requests that were sent to the model in one episode.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct" or "hybrid".

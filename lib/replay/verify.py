@@ -26,7 +26,7 @@ def verify(out: str | Path) -> pd.DataFrame:
     """Replay every episode from its seed and its commands, and compare it with the record.
 
     Args:
-        out: A run folder, or a schedule's folder.
+        out: The folder of a run, a sweep or a schedule.
 
     Returns:
         The episode table with two more columns: `verified`, which is empty for an episode that never

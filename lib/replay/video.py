@@ -39,7 +39,7 @@ def video(
     """Replay one episode, and write it as a video.
 
     Args:
-        out: The run folder.
+        out: The folder of a run or a sweep.
         task: The episode's task.
         seed: The episode's seed.
         condition: "direct", "hybrid" or "policy".

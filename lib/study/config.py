@@ -1,7 +1,7 @@
 """The run configuration: every keyword of `lib.run`, declared once with its type, default, meaning and check.
 
 Signatures, help() and docs/keywords.md all come from the classes here. After adding a keyword, run
-`python -m lib.study.config > docs/keywords.md`.
+`make docs`.
 """
 
 import inspect
@@ -203,7 +203,8 @@ class StudyKeywords(TypedDict, total=False):
         ),
     ]
     interface: Annotated[
-        str | None, Keyword(None, "How the operator commands the robot; by default the suite's first way.")
+        str | None,
+        Keyword(None, "The form of the operator's commands, if the suite has several; by default its first."),
     ]
     moves: Annotated[
         str,
@@ -356,36 +357,3 @@ def shows_keywords[F: Callable[..., Any]](function: F) -> F:
     function.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
     function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keyword Args:", *lines])
     return function
-
-
-def manual_page() -> str:
-    """The text of docs/keywords.md."""
-    lines = [
-        "# Keywords",
-        "",
-        "These are the keywords of `lib.run`, of the functions that take the same ones, and of every study "
-        "notebook.",
-        'Names match whatever their case. A list may be typed as `a,b` or `"[a, b]"`.',
-        "An unknown name or a misspelt papermill parameter is refused, with the nearest, before anything "
-        "runs.",
-        "[Perturbations](perturbations.md) and [ablations](ablations.md) have pages of their own, and "
-        "[a sweep](sweeps.md) varies any keyword.",
-        "This page is made from `lib.RunConfig`.",
-    ]
-    for group in (
-        StudyKeywords,
-        AblationKeywords,
-        ModelKeywords,
-        ExecutionKeywords,
-        GuidanceKeywords,
-        PolicyServerKeywords,
-    ):
-        lines += ["", f"## {group.__doc__}", "", "| Keyword | Default | Meaning |", "|---|---|---|"]
-        for name, keyword in declared(group).items():
-            default = "" if keyword.default in (None, "") else f"`{keyword.default}`"
-            lines.append(f"| `{name}` | {default} | {keyword.meaning} |")
-    return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    print(manual_page())

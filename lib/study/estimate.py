@@ -76,7 +76,9 @@ def estimate(vary: Vary | None = None, **keywords: Unpack[RunConfig]) -> Estimat
         vary: As for `lib.sweep`, to estimate that sweep.
 
     Returns:
-        The estimated cost in US dollars, and what the estimate is based on.
+        The estimate, which says what it assumes when it is printed. `usd` is a cautious cost in US dollars of
+        what is left to run, `likely_usd` is the likely cost, and `hours` is the time. `spent_usd` already
+        counts against the folder's cap, and `enough_usd` is the `max_usd` that would cover everything.
     """
     asked = {"operator": "model", **keywords}
     if vary is None:

@@ -50,10 +50,14 @@ def train_policy(
         name: The controller's name in tables. The policy that sees has "_pixels" after it.
         tasks: The tasks to train on. By default the controller gets all that the recipe allows, and the
             detector all of the suite's.
-        recipe: The amount of data and of training; By default it is sized for a laptop if `tasks` are
-            named. Otherwise it is that of the shipped weights, which wants a GPU.
+        recipe: The amount of data and of training. By default it is sized for a laptop if `tasks` are
+            named. Otherwise it is that of the shipped weights, which needs a GPU.
         teacher: Gives the next Lesson for a world; by default the suite's own.
         workers: The number of processes that record episodes.
+
+    Returns:
+        The result, whose `policy` sees pixels and can be given to `lib.run`. Its `controller` is the same
+        policy told the objects' state, and `losses` has the training curves.
     """
     if not find_spec("optax"):
         raise UsageError("Training needs JAX and Optax: run `pip install -e '.[train]'` in the checkout.")

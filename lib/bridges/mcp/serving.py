@@ -106,7 +106,8 @@ def serve_agent(agent: str | None = None, *, port: int = 0, **keywords: Unpack[R
         port: The port to listen on; by default any free one.
 
     Returns:
-        The running server, with its `url`, its `token` and the run folder `out`.
+        The running server, with its `url`, its `token` and the run folder `out`. Call `wait()` on it to
+        serve until every episode has ended, or `close()` to stop.
     """
     design, port = _read_design(agent, dict(keywords)), typed.whole("port", port, 0, 65_535)
     token = os.environ.get(client.TOKEN_VARIABLE) or secrets.token_urlsafe(24)
