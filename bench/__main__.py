@@ -17,6 +17,7 @@ BENCHMARKS = {
     "quickstart": "bench.quickstart",
     "cost": "bench.cost",
     "episode_cost": "bench.episode_cost",
+    "benchmark": "bench.benchmark",
     "endurance": "bench.endurance",
     "concurrency": "bench.concurrency",
     "faults": "bench.faults",

@@ -15,7 +15,7 @@ import lib
 from lib.study import config
 
 DOCS = Path(__file__).parent
-MODULES = (lib, lib.metrics, lib.plots, lib.loopback)
+MODULES = (lib, lib.benchmark, lib.metrics, lib.plots, lib.loopback)
 KEYWORD_GROUPS = (
     config.StudyKeywords,
     config.AblationKeywords,

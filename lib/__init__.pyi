@@ -1,3 +1,4 @@
+from . import benchmark as benchmark
 from . import loopback as loopback
 from . import metrics as metrics
 from . import plots as plots

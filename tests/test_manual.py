@@ -93,7 +93,7 @@ def test_the_readme_links_to_every_page():
 
 @pytest.mark.parametrize("module", generate.MODULES, ids=lambda module: module.__name__)
 def test_every_name_in_the_manual_exists(module):
-    pattern = rf"\b{module.__name__.split('.')[-1]}\.(\w+)"
+    pattern = rf"\b{module.__name__.split('.')[-1]}\.(?!md\b|ipynb\b)(\w+)"
     named = {name for page in MANUAL for name in re.findall(pattern, page.read_text())}
     submodules = {path.stem for path in Path(module.__file__).parent.iterdir()}
     assert named

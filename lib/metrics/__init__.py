@@ -19,6 +19,7 @@ from lib.metrics.sample_size import plan, power
 from lib.metrics.statistics import Estimate, clopper_pearson, mcnemar, mean_interval, median_interval, wilson
 from lib.metrics.tables import conduct, cost, ends, rewrites, steps, success, takeover_kinds
 from lib.metrics.takeovers import takeover_values
+from lib.metrics.together import all_suites
 
 __all__ = [
     "CONFIGURATION",
@@ -29,6 +30,7 @@ __all__ = [
     "across_tasks",
     "against_best",
     "aim",
+    "all_suites",
     "caption",
     "cases",
     "clopper_pearson",

@@ -196,7 +196,9 @@ def _name(values: _Values, suite: list[dict[str, str]], tasks: str) -> str:
         details.append(tasks)
     if not values["comparable"]:
         details.append("not comparable")
-    name = values["condition"].capitalize() + (f" ({', '.join(details)})" if details else "")
+    name = ", ".join(details)
+    if condition := values["condition"].capitalize():  # merged suites may have none in common
+        name = f"{condition} ({name})" if name else condition
     return f"{name} {SEES_STATE_MARK}" if values["policy_sees_state"] else name
 
 

@@ -26,7 +26,7 @@ _NAMES = (
     *("task", "group", "label", "start", "operator", "model", "server", "prompt_hash", "interface", "policy"),
     *("policy_version", "guidance", "attempt", "gate", "latency", "max_decisions", "max_tokens"),
     *("task_id", "operator_version", "policy_digest", "robot", "robot_version", "moves"),
-    *("perturbation", "perturbation_version", "cell", "stands_in_for"),
+    *("perturbation", "perturbation_version", "cell", "stands_in_for", "benchmark", "controller"),
     *ABLATION_SETTINGS,
 )
 _MISSING = ("na", "n/a", "#n/a", "nan", "<na>")

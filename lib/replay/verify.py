@@ -10,7 +10,7 @@ import pandas as pd
 from lib.astra.transcript import rebuild_requests
 from lib.core.errors import DamagedRecord, EpisodeError, TaskChanged
 from lib.episode.machine import Episode
-from lib.record.events import EndEvent, Event, InputEvent, StartEvent
+from lib.record.events import Event, InputEvent, RowEvent, StartEvent
 from lib.record.folder import journals_in
 from lib.record.journal import Journal
 from lib.record.rows import RowBuilder, read_row, read_row_despite_damage
@@ -68,7 +68,7 @@ def _replay_mismatch(journal: Journal) -> str:
 
 
 def _difference(episode: Episode, row_builder: RowBuilder, event: Event) -> str:
-    if isinstance(event, EndEvent) and event.row["success"] is not None:
+    if isinstance(event, RowEvent) and event.row["success"] is not None:
         row = row_builder.row(**episode.ending())
         return next(
             (f"{name} differs" for name, value in event.row.items() if not _same(row.get(name), value)),

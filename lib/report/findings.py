@@ -9,7 +9,7 @@ import pandas as pd
 from lib import metrics
 from lib.metrics.comparisons import ranking
 from lib.metrics.display import format_value, p_in_words
-from lib.metrics.episodes import by_case, prepare
+from lib.metrics.episodes import by_case, numbers, prepare
 from lib.metrics.sample_size import USUAL_DISAGREEMENT
 from lib.metrics.statistics import LEVEL
 
@@ -24,7 +24,9 @@ def findings(table: pd.DataFrame, pairs: pd.DataFrame, drops: pd.DataFrame | Non
     """
     keys = ["suite", "configuration"]
     usd = metrics.cost(table).query("per == 'episode'")[[*keys, "usd"]]
-    ranked = ranking(by_case(prepare(table))).merge(usd, on=keys)
+    rows = prepare(table)
+    estimates = numbers(rows, ["estimated_usd"]).groupby([rows[key] for key in keys]).mean().reset_index()
+    ranked = ranking(by_case(rows)).merge(usd, on=keys).merge(estimates, on=keys)
     ranked = ranked.merge(metrics.success(table)[[*keys, "low", "high"]], on=keys)
     paragraphs = []
     for suite, part in ranked.groupby("suite"):
@@ -51,8 +53,8 @@ def _of_the_best(ranked: pd.DataFrame, pairs: pd.DataFrame, comparisons: int) ->
     if rival is None:
         if others:
             yield "No lead is established, since no other configuration scored the same cases."
-        if best.usd > 0:
-            yield f"An episode costs {_usd(best.usd)}."
+        if _episode_usd(best) > 0:
+            yield f"An episode costs {_price(best)}."
         return
     lead = next(leads.loc[[rival.configuration]].itertuples())
     is_shown = (leads["p"] < LEVEL) & (leads["difference"] > 0)
@@ -65,10 +67,10 @@ def _of_the_best(ranked: pd.DataFrame, pairs: pd.DataFrame, comparisons: int) ->
         yield "The episodes that were not scored could still undo that lead."
     if len(leads) > 1:
         yield f"It has an established lead over {is_shown.sum() or 'none'} of the {len(leads)} others."
-    if best.usd + rival.usd > 0:
-        yield f"An episode costs {_usd(best.usd)} with it, and {_usd(rival.usd)} with the next best."
+    if _episode_usd(best) > 0 or _episode_usd(rival) > 0:
+        yield f"An episode costs {_price(best)} with it, and {_price(rival)} with the next best."
     if lead.p >= LEVEL:
-        yield _what_it_takes(lead, best.usd + rival.usd, comparisons)
+        yield _what_it_takes(lead, _episode_usd(best) + _episode_usd(rival), comparisons)
 
 
 def _leads_of(name: str, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -115,6 +117,17 @@ def _in_points(value: float, low: float, high: float, p: float, cases: int) -> s
 
 def _cases(count: int) -> str:
     return f"{count:,} case{'s' * (int(count) != 1)}"
+
+
+def _episode_usd(configuration: Any) -> float:
+    """Return what an episode cost. For an agent, it is what its calls would cost through an API."""
+    return float(configuration.estimated_usd if math.isnan(configuration.usd) else configuration.usd)
+
+
+def _price(configuration: Any) -> str:
+    if math.isnan(usd := _episode_usd(configuration)):
+        return "an unknown amount"
+    return "an estimated " * math.isnan(configuration.usd) + _usd(usd)
 
 
 def _usd(usd: float) -> str:

@@ -12,7 +12,7 @@ from lib import metrics, plots
 from lib.core.errors import UsageError
 from lib.core.version import current_release
 from lib.metrics.display import Shown
-from lib.metrics.episodes import as_flags, has_repeats, prepare
+from lib.metrics.episodes import CASE, as_flags, has_repeats, prepare
 from lib.plots.saving import caption_of, save
 from lib.record.folder import RunFolder, run_folders
 from lib.record.storage import write_atomically
@@ -23,6 +23,7 @@ from lib.report.pages import html_page, latex_figure, latex_table
 MAX_CONFIGURATIONS = 500  # in one suite
 MAX_ALL_PAIRS = 12  # configurations in one suite, up to which every two are compared
 MAX_SHOWN_CASES = 200
+LEAST_CASES_FOR_A_LEAD = 6  # with fewer, even winning every pair gives p over 0.05
 _PAGE = "report.html"
 _ALTERED = "Forks, branches and undos"
 # Each domain's own table, by a column that only its suites have.
@@ -73,12 +74,16 @@ def write_report(
         raise UsageError(f"compare takes two of: {'; '.join(rows['configuration'].unique())}.")
     if folder.is_file() or (any(folder.glob("*")) and not (folder / _PAGE).exists()):
         raise UsageError(f"{folder} holds something other than a report. Choose a new folder.")
+    by_suite = table
+    if (merged := _merged_if_thin(table, rows)) is not None:
+        table, rows = merged, prepare(merged)
+        compare = compare and _renamed(compare, rows)
     # Everything that can fail is done before an earlier report is replaced.
     with warnings.catch_warnings(action="ignore", category=metrics.EmptyResultWarning):  # captions say it
         pairs = metrics.paired(table) if _is_small(rows) else metrics.against_best(table)
         drops = metrics.drops(table) if len(pairs) > 1 else None
         answer = findings(table, pairs, drops)
-        parts = [*_parts(table, rows, pairs, drops, compare)]
+        parts = [*_parts(table, by_suite, pairs, drops, compare)]
         if len(altered):
             parts.append((_ALTERED, "altered_success", metrics.success(altered)))
             parts.append((_ALTERED, "altered_cost", metrics.cost(altered).query("per == 'total'")))
@@ -111,6 +116,26 @@ def _whole_and_altered(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]
     is_altered = as_flags(table.reindex(columns=["comparable"])["comparable"]).eq(False).fillna(False)
     is_altered = is_altered.to_numpy(bool) & (not is_altered.all())
     return table[~is_altered], table[is_altered]
+
+
+def _merged_if_thin(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame | None:
+    """Return the suites as one if most have too few cases to establish anything, as in the benchmark."""
+    cases = rows.drop_duplicates(["suite", *CASE]).groupby("suite").size()
+    if len(cases) < 2 or cases.median() >= LEAST_CASES_FOR_A_LEAD:
+        return None
+    try:
+        merged = metrics.all_suites(table.assign(name_in_suite=metrics.configuration_names(table)))
+    except UsageError:  # the operators did not meet the suites in the same way
+        return None
+    suites_run = merged.groupby(metrics.configuration_names(merged))["group"].nunique()
+    return merged if suites_run.max() == len(cases) else None
+
+
+def _renamed(compare: Sequence[str], merged_rows: pd.DataFrame) -> list[str] | None:
+    """Return what two configurations are called once the suites are merged, or None if they become one."""
+    names = dict(zip(merged_rows["name_in_suite"], merged_rows["configuration"], strict=True))
+    a, b = (names.get(each, each) for each in compare)
+    return None if a == b else [a, b]
 
 
 def _versions(sources: Sequence[str | Path]) -> pd.DataFrame:
@@ -157,14 +182,18 @@ def _is_small(rows: pd.DataFrame) -> bool:
 
 def _parts(
     table: pd.DataFrame,
-    rows: pd.DataFrame,
+    by_suite: pd.DataFrame,
     pairs: pd.DataFrame,
     drops: pd.DataFrame | None,
     compare: Sequence[str] | None,
 ) -> Iterator[_Part]:
-    """The tables and figures of a report, leaving out those for which the episodes have no data."""
+    """The tables and figures of a report, leaving out those for which the episodes have no data.
 
-    def having(column: str, blank: tuple[object, ...] = (0, "")) -> pd.DataFrame:
+    `by_suite` is `table` as it was before any merging of its suites.
+    """
+    rows = prepare(table)
+
+    def having(column: str, blank: tuple[object, ...] = (0, ""), table: pd.DataFrame = table) -> pd.DataFrame:
         """The episodes of the suites in which a column has any value that is not blank."""
         values = table.reindex(columns=[column])[column]
         has = (values.notna() & ~values.isin(blank)).to_numpy()
@@ -180,11 +209,11 @@ def _parts(
         yield "Repeats", "repeats", plots.repeats(table)
         yield "Repeats", "repeats", metrics.repeats(table)
     for column, (name, summary) in _OWN_TABLES.items():
-        if len(measured := having(column, blank=("",))):
+        if len(measured := having(column, ("",), by_suite)):
             yield "Success", name, summary(measured)
     if len(grouped := having("group")):
         yield "Success", "groups", metrics.success(grouped, by="group")
-        if _is_small(rows) and len(by_group := metrics.paired(grouped, by="group")):
+        if table is by_suite and _is_small(rows) and len(by_group := metrics.paired(grouped, by="group")):
             yield "Success", "pairs_by_group", by_group
     if drops is not None and len(drops):
         yield "One keyword at a time", "drops", plots.drops(table)

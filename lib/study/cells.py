@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import count, product
 from pathlib import Path
@@ -40,6 +40,7 @@ _NOT_IN_NAMES = (
 )
 
 type Vary = Mapping[str, Any] | str
+type DesignReader = Callable[[Mapping[str, Any]], Design]
 
 
 class _Combination(NamedTuple):
@@ -49,9 +50,12 @@ class _Combination(NamedTuple):
     design: Design
 
 
-def read_sweep(vary: Vary, keywords: Mapping[str, Any], out: Path) -> Study:
-    """Validate every combination of a sweep that is recorded in the folder `out`. Nothing is written."""
-    given, folder = read_config(keywords), RunFolder(out)
+def read_sweep(vary: Vary, keywords: Mapping[str, Any], read: DesignReader = read_design) -> Study:
+    """Validate every combination of a sweep, which `read` makes into a design. Nothing is written."""
+    given = read_config(keywords)
+    if not given["out"]:
+        raise UsageError("A sweep needs `out`, the folder for all its cells.")
+    folder = RunFolder(given["out"])
     axes = {str(name): _read_axis(str(name), values) for name, values in typed.mapping("vary", vary).items()}
     if not axes:
         raise UsageError(
@@ -63,7 +67,7 @@ def read_sweep(vary: Vary, keywords: Mapping[str, Any], out: Path) -> Study:
     if twice := [name for name in varied if varied.count(name) > 1 and name != "label"]:
         raise UsageError(f"Two axes of vary set {twice[0]}. Keep it in one.")
     shared = {**keywords, "out": folder.path}
-    combinations = [_combine(values, shared) for values in product(*axes.values())]
+    combinations = [_combine(values, shared, read) for values in product(*axes.values())]
     designs = [each.design for each in combinations]
     if (episodes := sum(each.episode_count for each in designs)) > MAX_EPISODES:
         raise UsageError(f"That is {episodes:,} episodes; a sweep takes at most {MAX_EPISODES:,}.")
@@ -94,7 +98,7 @@ def _read_axis(name: str, values: Any) -> list[dict[str, Any]]:
     return settings
 
 
-def _combine(values: Iterable[dict[str, Any]], shared: Mapping[str, Any]) -> _Combination:
+def _combine(values: Iterable[dict[str, Any]], shared: Mapping[str, Any], read: DesignReader) -> _Combination:
     own = {name: value for each in values for name, value in each.items()}
     words = [f"{name}={_in_words(value)}" for name, value in own.items() if name not in _NOT_IN_NAMES]
     name = (
@@ -111,7 +115,7 @@ def _combine(values: Iterable[dict[str, Any]], shared: Mapping[str, Any]) -> _Co
     if not isinstance(own.get("operator") or "", str):  # the model's keywords are meant for the other cells
         keywords = {name: value for name, value in keywords.items() if name not in declared(ModelKeywords)}
     try:
-        return _Combination(name, read_design(keywords))
+        return _Combination(name, read(keywords))
     except UsageError as error:
         # A value is left out where it may be a key that was typed in the wrong place.
         where = ", ".join(word for word in words if not word.startswith(("request_options=", "policy=")))

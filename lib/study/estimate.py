@@ -1,5 +1,6 @@
 """What a study will cost, in dollars and hours, before anything is sent."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from lib.study.forecast import Forecast
 from lib.study.planning import Case, Study
 
 ENTRY_TOKENS_A_MINUTE = 1_000_000
+_CLAUSE_END = re.compile(r"; (?![^()]*\))")  # a semicolon outside brackets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +87,7 @@ def estimate(vary: Vary | None = None, **keywords: Unpack[RunConfig]) -> Estimat
         study = Study.of_one(read_design(asked))
     else:
         with TemporaryDirectory() as nothing_spent:
-            study = read_sweep(vary, asked, Path(read_config(asked)["out"] or nothing_spent))
+            study = read_sweep(vary, asked | {"out": read_config(asked)["out"] or nothing_spent})
     if not study.forecasters:
         return Estimate(max_usd=study.given["max_usd"], basis="no model is asked")
     return estimate_cost(study, study.cases())
@@ -149,6 +151,7 @@ def estimate_cost(study: Study, cases: list[Case]) -> Estimate:
     if reservation_usd:
         slots = max(1, min(slots, int((max_usd - sum(spent_usd.values())) / reservation_usd)))
     limited_s = 60 * max(limited_tokens.values(), default=0) / ENTRY_TOKENS_A_MINUTE
+    has_several_suites = len({design.suite.name for design in study.designs}) > 1
     return Estimate(
         episodes=len(waits_s),
         decisions=round(decisions),
@@ -160,7 +163,11 @@ def estimate_cost(study: Study, cases: list[Case]) -> Estimate:
         reservation_usd=reservation_usd,
         max_usd=max_usd,
         basis=_merged(each.basis() for each in study.forecasters.values()),
-        likely_basis=_merged(each.likely_basis() for each in study.forecasters.values()),
+        likely_basis=_merged(
+            f"for {design.suite.name}, " * has_several_suites + basis
+            for design, each in study.forecasters.items()
+            if (basis := each.likely_basis())
+        ),
     )
 
 
@@ -169,5 +176,5 @@ def _merged(bases: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(filter(None, bases)))
     if len(distinct) == 1:
         return distinct[0]
-    clauses = dict.fromkeys(clause for basis in distinct for clause in basis.split("; "))
+    clauses = dict.fromkeys(clause for basis in distinct for clause in _CLAUSE_END.split(basis))
     return f"depending on the cell, {'; '.join(clauses)}" if clauses else ""

@@ -55,6 +55,11 @@ class Study:
     def ledger(self) -> Ledger:
         return Ledger(self.folder.path, self.given["max_usd"])
 
+    @property
+    def acting_objects(self) -> list[object]:
+        """The objects that choose actions in any of its designs, each once."""
+        return list({id(each): each for design in self.designs for each in design.acting_objects}.values())
+
     @cached_property
     def forecasters(self) -> dict[Design, Forecaster]:
         """What predicts the cost of each design that asks a model. It is empty if nothing is paid for."""

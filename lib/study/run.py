@@ -17,7 +17,7 @@ from lib.record.folder import RunFolder
 from lib.record.rows import RowBuilder
 from lib.record.table import refresh_table
 from lib.study.cells import Vary, read_sweep
-from lib.study.config import RunConfig, read_config, shows_keywords
+from lib.study.config import RunConfig, shows_keywords
 from lib.study.design import Design, read_design
 from lib.study.dispatch import Budget, Dispatcher
 from lib.study.estimate import estimate_cost
@@ -50,7 +50,7 @@ def run(**keywords: Unpack[RunConfig]) -> pd.DataFrame:
         RunError: The run stopped early. The same call continues it.
     """
     design = read_design(keywords)
-    table = run_study(Study.of_one(design), _record_plan)
+    table = run_study(Study.of_one(design), record_episodes)
     if not design.given["out"]:  # a default folder also holds whatever earlier calls asked for
         is_asked = table["task"].isin([task.name for task in design.tasks]) & table["seed"].isin(design.seeds)
         is_asked &= table["repeat"] < design.given["repeats"]
@@ -77,9 +77,7 @@ def sweep(vary: Vary, **keywords: Unpack[RunConfig]) -> pd.DataFrame:
         UsageError: A keyword is wrong, or differs from what its cell was run with. Nothing was run.
         RunError: The sweep stopped early. The same call continues it.
     """
-    if not (out := read_config(keywords)["out"]):
-        raise UsageError("A sweep needs `out`, the folder for all its cells.")
-    return run_study(read_sweep(vary, keywords, RunFolder(out).path), _record_plan)
+    return run_study(read_sweep(vary, keywords), record_episodes)
 
 
 def run_study(study: Study, record_plan: Callable[[Study], list[Case]]) -> pd.DataFrame:
@@ -100,9 +98,8 @@ def run_study(study: Study, record_plan: Callable[[Study], list[Case]]) -> pd.Da
         cases = record_plan(study)
         if cells:  # only now, so that a call that is refused does not change the cap
             study.folder.mark_as_sweep(study.given["max_usd"])
-        acting = {id(each): each for design in study.designs for each in design.acting_objects}
         try:
-            with open_stop_flag(study.folder) as stop_flag, keeping_digests(*acting.values()):
+            with open_stop_flag(study.folder) as stop_flag, keeping_digests(*study.acting_objects):
                 _run_episodes(study, cases, budget, stop_flag)
         except BaseException:
             with suppress(OSError, UsageError):  # this must not hide the first error; the journals are whole
@@ -137,7 +134,7 @@ def make_context(
     )
 
 
-def _record_plan(study: Study) -> list[Case]:
+def record_episodes(study: Study) -> list[Case]:
     """Record each design's settings, or check them against its folder, and create every journal."""
     for design in study.designs:
         configure(design)

@@ -13,6 +13,7 @@ from lib.bridges.mcp.episodes import AgentEpisodes
 from lib.episode.ablations import Ablations, read_ablations
 from lib.episode.view import View
 from lib.study.design import read_design
+from lib.study.planning import Study
 from tests.ablations.test_requests import assert_sound, serve
 from tests.paid import MODELS
 from tests.widgets.hands import send, words
@@ -149,7 +150,9 @@ def test_an_agent_and_a_person_get_the_same_view(lab):
     send(console, "gap")
     assert "[0.125]" in words(panel)
     with lib.serve_agent("a script", **study, out=lab.out.with_name("agent")) as server:
-        agent = AgentEpisodes(read_design(study | {"out": server.out, "operator": "idle"}))
+        agent = AgentEpisodes(
+            *Study.of_one(read_design(study | {"out": server.out, "operator": "idle"})).cases()
+        )
     assert set(agent.tools) == {"start", "act", "finish", "give_up", "gap"}
     assert sum(isinstance(part, bytes) for part in agent.call("start", {})) == 1
     assert agent.call("gap", {"to": [0.125]}) == ["[0.125]"]

@@ -79,3 +79,28 @@ def test_branches_leave_the_rest_of_a_report_as_it_was(report, tmp_path):
     assert "report_cases.csv" in before
     assert before.items() < tables().items()
     assert len(pd.read_csv(tmp_path / "tables" / "report_altered_success.csv")) == 14
+
+
+@pytest.mark.filterwarnings("ignore::lib.metrics.EmptyResultWarning")
+def test_an_agents_cost_is_given_as_an_estimate():
+    agent = solving(3, 4, operator="agent: a", usd=float("nan"), estimated_usd=1.5)
+    assert "An episode costs an estimated $1.50." in answer(*agent)
+    assert "an estimated $1.50 with it, and $2.00 with the next" in answer(*agent, *solving(1, 4, usd=2.0))
+
+
+def test_many_suites_of_few_cases_are_taken_together(report, tmp_path):
+    def entry(operator, solved, cases=2):
+        suites = {"a": "direct", "b": "direct", "c": "hybrid", "d": "hybrid"}
+        own = {"operator": operator, "policy": "", "policy_version": "", "policy_sees_state": False}
+        return [row for name, how in suites.items() for row in solving(solved, cases, how, suite=name, **own)]
+
+    opening = report(*entry("good", 2), *entry("poor", 0)).partition("<dl>")[0]
+    assert "all suites: good has the highest success rate: 100.0% over 8 cases" in opening
+    assert "its lead is established: the difference is +100.0 points on 8 cases" in opening
+    assert f"p = {2 * 0.5**8:.4f}" in opening
+    assert opening.count("success rate") == 1
+    assert pd.read_csv(tmp_path / "tables" / "report_groups.csv")["successes"].tolist() == [2] * 4 + [0] * 4
+    assert "all suites" not in report(*entry("good", 6, cases=6), *entry("poor", 0, cases=6))
+    other_prompt = [row | {"prompt_hash": "other"} for row in entry("poor", 0)]
+    with pytest.raises(lib.UsageError, match="prompt_hash differs within a"):
+        metrics.all_suites(table(*entry("good", 2), *other_prompt))

@@ -2,8 +2,8 @@
 
 import json
 import threading
-from collections import deque
-from collections.abc import Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lib.bridges.mcp.meter import meter_event
@@ -13,10 +13,9 @@ from lib.core.packet import Packet
 from lib.episode.sending import Known, parts_to_send
 from lib.episode.setup import Setup
 from lib.record.events import StopEvent
-from lib.record.journal import Journal
 from lib.record.rows import read_row
 from lib.record.table import refresh_table
-from lib.study.design import Design
+from lib.study.planning import Planned
 from lib.study.session import Session
 
 type Content = list[str | bytes]  # text, and JPEG images
@@ -31,14 +30,12 @@ class AgentEpisodes:
     Its progress is read from the run folder, so a new connection continues where the last one stopped.
     """
 
-    def __init__(self, design: Design) -> None:
-        self._design, self._lock = design, threading.Lock()
-        setups = [setup for case in design.cases() for setup in case if setup.condition != "policy"]
-        self.tools = _tools_of_all_conditions(setups[: len(design.conditions)])
-        planned = [
-            (each, design.folder.plan(design.identity(each), design.suite.control_hz)) for each in setups
-        ]
-        self._waiting = deque(each for each in planned if not each[1].has_ended())
+    def __init__(self, episodes: list[Planned]) -> None:
+        self._lock = threading.Lock()
+        episodes = [each for each in episodes if each.setup.condition != "policy"]
+        kinds = {(each.design, each.setup.condition): each.setup for each in episodes}
+        self.tools = _tools_of_all(kinds.values())
+        self._waiting = deque(each for each in episodes if not each.journal.has_ended())
         self._session: Session | None = None
         self._known = Known()
         self.finished = threading.Event()
@@ -51,16 +48,17 @@ class AgentEpisodes:
                 return ["Every episode of this study has ended."]
             try:
                 if tool == START.name:
-                    return self._start(*self._waiting[0])
+                    return self._start(self._waiting[0])
                 if self._session is None:
                     return ["No episode is open, so that call was not run. Call start."]
                 self._session.give(Call(tool, json.dumps(arguments, separators=(",", ":"))))
                 return self._shown(self._session.packet, self._known)
             except EpisodeError as error:
-                return self._stop_with_error(self._waiting[0][1], str(error))
+                return self._stop_with_error(self._waiting[0], str(error))
 
-    def _start(self, setup: Setup, journal: Journal) -> Content:
-        self._session = self._session or Session(setup, journal, self._design.policy, meter_event)
+    def _start(self, planned: Planned) -> Content:
+        policy = planned.design.policy
+        self._session = self._session or Session(planned.setup, planned.journal, policy, meter_event)
         if (packet := self._session.packet) is None:
             return self._shown(packet, None)
         briefing = packet.briefing
@@ -93,10 +91,11 @@ class AgentEpisodes:
             content += [text, *images.values()]
         return content
 
-    def _stop_with_error(self, journal: Journal, cause: str) -> Content:
+    def _stop_with_error(self, planned: Planned, cause: str) -> Content:
+        journal = planned.journal
         with journal.writing():
             journal.append(StopEvent(row=read_row(journal) | {"end": "error", "cause": cause}))
-        refresh_table(self._design.folder)
+        refresh_table(planned.design.folder)
         return self._move_on("The simulator failed, so this episode does not count.")
 
     def _move_on(self, news: str) -> Content:
@@ -110,24 +109,24 @@ class AgentEpisodes:
             self.finished.set()
 
 
-def _tools_of_all_conditions(setups: list[Setup]) -> dict[str, tuple[str, dict[str, Any]]]:
-    """Return the tools of all conditions together, because an MCP client asks for the list only once."""
-    tools = {START.name: (START.meaning, START.schema())}
+def _tools_of_all(setups: Iterable[Setup]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Return the tools of all kinds of episode together, since an MCP client asks for the list once."""
+    namesakes = defaultdict(list, {START.name: [START]})
     for tool in (tool for setup in setups for tool in setup.tools):
-        required = [field.name for field in tool.fields if not field.nullable]
-        schema: dict[str, Any] = {**tool.schema(), "required": required}
-        if tool.name in tools:
-            other = tools[tool.name][1]
-            schema["required"] = [name for name in required if name in other["required"]]
-            schema["properties"] = _either(other["properties"], schema["properties"])
-        tools[tool.name] = (tool.meaning, schema)
-    return tools
+        namesakes[tool.name].append(tool)
+    return {name: _merged(tools) for name, tools in namesakes.items()}
 
 
-def _either(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    differing = {
-        name: {"anyOf": [first[name], second[name]]}
-        for name in first.keys() & second
-        if first[name] != second[name]
+def _merged(tools: list[Interface]) -> tuple[str, dict[str, Any]]:
+    """Return one meaning and one schema that hold for all these tools of one name."""
+    forms = defaultdict[str, list[Any]](list)
+    for name, form in (each for tool in tools for each in tool.schema()["properties"].items()):
+        forms[name] += [form] * (form not in forms[name])
+    required = [{field.name for field in tool.fields if not field.nullable} for tool in tools]
+    schema = {
+        **tools[0].schema(),
+        "properties": {name: {"anyOf": each} if each[1:] else each[0] for name, each in forms.items()},
+        "required": [name for name in forms if all(name in each for each in required)],
     }
-    return first | second | differing
+    is_alike = len({tool.meaning for tool in tools}) == 1
+    return tools[0].meaning if is_alike else "It differs by episode: start says what it does.", schema

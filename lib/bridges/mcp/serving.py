@@ -7,9 +7,10 @@ import secrets
 import shlex
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -27,12 +28,15 @@ from lib.core import typed
 from lib.core.code_digest import keeping_digests
 from lib.core.errors import UsageError
 from lib.core.version import __version__
+from lib.record.folder import RunFolder
 from lib.record.rows import AGENT
 from lib.record.table import refresh_table
+from lib.study.cells import Vary, read_sweep
 from lib.study.config import ModelKeywords, RunConfig, declared, read_config, shows_keywords
 from lib.study.design import Design, read_design
-from lib.study.recording import check_setup, configure
-from lib.study.run import make_context
+from lib.study.planning import Planned, Study
+from lib.study.recording import check_setup
+from lib.study.run import make_context, record_episodes
 from lib.study.stopping import open_stop_flag, sigterm_as_exit
 
 INSTRUCTIONS = (
@@ -95,7 +99,9 @@ class AgentServer:
 
 
 @shows_keywords
-def serve_agent(agent: str | None = None, *, port: int = 0, **keywords: Unpack[RunConfig]) -> AgentServer:
+def serve_agent(
+    agent: str | None = None, *, port: int = 0, vary: Vary | None = None, **keywords: Unpack[RunConfig]
+) -> AgentServer:
     """Serve a study over MCP on 127.0.0.1, and print how to connect Claude Code, Codex or a shell to it.
 
     The agent gets the same packets, tools and limits as a model, and the same record is kept. The keywords
@@ -104,35 +110,51 @@ def serve_agent(agent: str | None = None, *, port: int = 0, **keywords: Unpack[R
     Args:
         agent: The agent's name in tables, such as "codex 0.150, gpt-6-astra".
         port: The port to listen on; by default any free one.
+        vary: As for `lib.sweep`, to serve the episodes of every combination, such as several suites.
 
     Returns:
         The running server, with its `url`, its `token` and the run folder `out`. Call `wait()` on it to
         serve until every episode has ended, or `close()` to stop.
     """
-    design, port = _read_design(agent, dict(keywords)), typed.whole("port", port, 0, 65_535)
+    read = partial(read_agent_design, agent)
+    study = Study.of_one(read(keywords)) if vary is None else read_sweep(vary, keywords, read)
+    return serve_study(study, port)
+
+
+def serve_study(study: Study, port: int) -> AgentServer:
+    """Serve a study whose designs are from `read_agent_design`."""
+    port, paths = typed.whole("port", port, 0, 65_535), {design.folder.path for design in study.designs}
     token = os.environ.get(client.TOKEN_VARIABLE) or secrets.token_urlsafe(24)
     if len(token) < LEAST_TOKEN_CHARACTERS:
         raise UsageError(f"{client.TOKEN_VARIABLE} needs {LEAST_TOKEN_CHARACTERS} characters or more.")
-    check_setup(design)
+    for design in study.designs:
+        check_setup(design)
     with ExitStack() as stack:
         try:
             listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         except OSError as error:
             raise UsageError(f"Cannot listen on port {port}: {error.strerror}.") from None
-        stack.enter_context(design.folder.exclusive())
-        configure(design)
-        stack.enter_context(keeping_digests(*design.acting_objects))
-        episodes = AgentEpisodes(design)
-        stack.callback(refresh_table, design.folder)
-        _run_policy_alone(design)
+        # Agents share no cap, so a sweep is not kept locked, and other servers may hold its other cells.
+        if study.folder.path not in paths:
+            with study.folder.exclusive(as_sweep=True):
+                if not study.folder.is_sweep():
+                    study.folder.mark_as_sweep(study.given["max_usd"])
+        for path in paths:
+            stack.enter_context(RunFolder(path).exclusive())
+        planned = [each for case in record_episodes(study) for each in case]
+        stack.enter_context(keeping_digests(*study.acting_objects))
+        episodes = AgentEpisodes(planned)
+        stack.callback(refresh_table, study.folder)
+        _run_policy_alone(planned)
         stack.enter_context(_listening(_with_token(_application(episodes), token), listener))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        server = AgentServer(url, token, design.folder.path, episodes.finished, stack.pop_all())
+        server = AgentServer(url, token, study.folder.path, episodes.finished, stack.pop_all())
     print(server.commands())
     return server
 
 
-def _read_design(agent: str | None, keywords: dict[str, Any]) -> Design:
+def read_agent_design(agent: str | None, keywords: Mapping[str, Any]) -> Design:
+    """Validate the keywords of a study that an agent plays."""
     if typed.is_blank(agent):
         raise UsageError("Name the agent and its model for the tables, such as agent='codex, gpt-6-astra'.")
     read_config(keywords)
@@ -141,7 +163,7 @@ def _read_design(agent: str | None, keywords: dict[str, Any]) -> Design:
             f"An agent makes its own requests, one episode at a time, so {stray[0]} has no effect. Leave it "
             "out."
         )
-    design = read_design(keywords | {"operator": "idle"})
+    design = read_design({**keywords, "operator": "idle"})
     if not design.template.view.has("history"):
         raise UsageError("An agent keeps its own conversation, so its history cannot be withheld.")
     if design.conditions == ("policy",):
@@ -149,12 +171,12 @@ def _read_design(agent: str | None, keywords: dict[str, Any]) -> Design:
     return replace(design, operator=AGENT + typed.text("agent", agent))
 
 
-def _run_policy_alone(design: Design) -> None:
-    """Run the study's episodes of the condition "policy", which need no agent."""
-    with open_stop_flag(design.folder) as stop_flag:
-        context = make_context(design, Ledger(design.folder.path, 0), stop_flag)
-        for setup in (each for case in design.cases() for each in case if each.condition == "policy"):
-            context.run(setup, design.folder.plan(design.identity(setup), design.suite.control_hz).path)
+def _run_policy_alone(episodes: list[Planned]) -> None:
+    """Run the episodes of the condition "policy", which need no agent."""
+    for planned in (each for each in episodes if each.setup.condition == "policy"):
+        with open_stop_flag(folder := planned.design.folder) as stop_flag:
+            context = make_context(planned.design, Ledger(folder.path, 0), stop_flag)
+            context.run(planned.setup, planned.journal.path)
 
 
 def _application(episodes: AgentEpisodes) -> ASGIApp:
