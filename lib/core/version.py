@@ -4,7 +4,7 @@ import json
 import subprocess
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import distribution
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 __version__ = "0.4.0"
@@ -23,6 +23,12 @@ def current_release() -> dict[str, str]:
         return {"version": __version__, "commit": source.get("vcs_info", {}).get("commit_id", "")[:12]}
     commit = _git("rev-parse", "--short=12", "HEAD")
     return {"version": __version__, "commit": commit + "-dirty" * bool(_git("status", "--porcelain", "lib"))}
+
+
+@cache
+def mujoco_version() -> str:
+    """Return the installed MuJoCo's version, without importing it."""
+    return version("mujoco")
 
 
 def release_name(release: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Driver:
     """Runs an episode, continuing from whatever its journal already holds.
 
     `checkpoint` is called between events, and may raise an exception to stop the episode there.
+    `before_images` is called once, before the operator first gets an image.
     """
 
     def __init__(
@@ -34,8 +36,10 @@ class Driver:
         journal: Journal,
         policy: Policy | None,
         checkpoint: Callable[[], None] = lambda: None,
+        before_images: Callable[[], None] = lambda: None,
     ) -> None:
         self.episode, self.journal, self._policy, self._checkpoint = episode, journal, policy, checkpoint
+        self._before_images = cache(before_images)
         start = next((event for event in journal.events() if isinstance(event, StartEvent)), None)
         stores_scene = bool(start.scene) if start else episode.setup.stores_scene
         self._drawing = episode.world.drawing() if stores_scene else None
@@ -95,6 +99,7 @@ class Driver:
         """Return a copy of the packet that saves each image to the record when the operator reads it."""
 
         def keep(name: str) -> bytes:
+            self._before_images()
             image = packet.images[name]
             file = self.journal.images.put(image)
             self.journal.append(ImageEvent(decision=packet.decision, turn=packet.turn, name=name, file=file))

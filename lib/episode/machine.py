@@ -214,7 +214,7 @@ class Episode(Stepper):
         if self.open.packet is None:
             assert self.briefing, "the policy alone has no packets"
             self.open.packet = packets.assemble(
-                self.setup, self.world, self.briefing, self.progress, self.open
+                self.setup, self.senses, self.briefing, self.progress, self.open
             )
         return self.open.packet
 

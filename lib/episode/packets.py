@@ -48,15 +48,13 @@ class OpenDecision:
 
 
 def assemble(
-    setup: Setup, world: World, briefing: Briefing, progress: Progress, decision: OpenDecision
+    setup: Setup, senses: Senses, briefing: Briefing, progress: Progress, decision: OpenDecision
 ) -> Packet:
     """Build the packet: all that the operator is shown for its next call.
 
     Its images are rendered when first read.
     """
-    view, look = setup.view, decision.look
-    senses = Senses(view, world)
-    calibrations, depth_of = senses.calibrations(), {depth_name(name): name for name in view.cameras}
+    view, world, look = setup.view, senses.world, decision.look
 
     def make_image(name: str) -> bytes:
         if decision.is_over:
@@ -66,13 +64,14 @@ def assemble(
         if name == FRAMES:
             return base64.b64decode(progress.frames)
         if name not in view.cameras:
+            depth_of = {depth_name(camera): camera for camera in view.cameras}
             return pictures.jpeg(depth_picture(senses.depth_m(depth_of[name])))
         image = senses.picture(name, rendered=decision.rendered.get((progress.step, name)))
-        if setup.review and (camera := calibrations.get(name)):
+        if setup.review and (camera := senses.calibrations([name]).get(name)):
             pictures.draw_paths(image, camera, decision.paths, setup.review.max_accept_steps)
         return pictures.jpeg(image)
 
-    cameras = calibrations if setup.lists_calibration else {}
+    cameras = senses.calibrations(senses.moving_cameras) if setup.lists_calibration else {}
     paths = decision.paths if view.has("proprioception") else _from_first_step(decision.paths)
     has_past = view.has("history")
     return Packet(
@@ -86,7 +85,7 @@ def assemble(
             **({"tokens_left": max(0, setup.token_limit - progress.tokens)} if setup.token_limit else {}),
         },
         observation=senses.observation(),
-        cameras={name: camera.describe() for name, camera in cameras.items() if camera.moves},
+        cameras={name: camera.describe() for name, camera in cameras.items()},
         proposal=proposal_rows(paths) or None,
         last_source=progress.last_source if has_past else None,
         result=progress.result if has_past or decision.turn else "",

@@ -111,8 +111,18 @@ def _look_alike(image: bytes, other: bytes | None) -> bool:
     """Return whether two JPEG images differ by no more than rendering noise."""
     if other is None or image == other:
         return other is not None
-    first, second = (np.asarray(Image.open(io.BytesIO(each)), np.int16) for each in (image, other))
-    if first.shape != second.shape:
+    # Most pairs differ plainly, which shows in a miniature that is far quicker to decode.
+    if _difference(image, other, in_miniature=True).max() > 2 * NOISE_AT_MOST:
         return False
-    difference = np.abs(first - second)
+    difference = _difference(image, other, in_miniature=False)
     return bool(difference.max() <= NOISE_AT_MOST and difference.mean() <= MEAN_NOISE_AT_MOST)
+
+
+def _difference(image: bytes, other: bytes, in_miniature: bool) -> np.ndarray:
+    """Return by how many levels two JPEG images differ at each pixel: 255 if their sizes differ."""
+    pair = [Image.open(io.BytesIO(each)) for each in (image, other)]
+    if pair[0].size != pair[1].size:
+        return np.array(255)
+    for each in pair if in_miniature else ():
+        each.draft("L", (1, 1))
+    return np.abs(np.asarray(pair[0], np.int16) - np.asarray(pair[1], np.int16))

@@ -1,7 +1,9 @@
 """Read a world as its operator may: only the cameras and fields of its view, at the view's image size."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,12 +38,19 @@ class Senses:
         """Return how the last motion went. Only the robot's own senses can tell that."""
         return self.world.feedback() if self.view.has("proprioception") else DONE
 
-    def calibrations(self) -> dict[str, Camera]:
+    @cached_property
+    def moving_cameras(self) -> list[str]:
+        """The names of the cameras whose calibration the operator gets anew in each packet."""
+        return [name for name, camera in self.calibrations().items() if camera.moves]
+
+    def calibrations(self, among: Container[str] | None = None) -> dict[str, Camera]:
         """Return, by name, each calibration that the operator gets, at the size of its images."""
-        view, (width_px, height_px) = self.view, self.view.image_size_px
-        cameras = {name: each for name in view.calibrated_cameras if (each := self.world.camera(name))}
+        view = self.view
+        names = [name for name in view.calibrated_cameras if among is None or name in among]
+        cameras = {name: each for name in names if (each := self.world.camera(name))}
         if not view.ablations.image_px:
             return cameras
+        width_px, height_px = view.image_size_px
         return {
             name: replace(
                 each, width_px=width_px, height_px=height_px, focal_px=each.focal_px * view.image_scale

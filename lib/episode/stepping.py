@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from copy import copy
 
 from lib.core.world import Motion
 from lib.episode.packets import OpenDecision
@@ -33,7 +33,7 @@ class Stepper:
         assert event.state is not None
         assert event.progress
         self.world.restore({name: decode(array) for name, array in event.state.items()})
-        self.progress = replace(event.progress)
+        self.progress = copy(event.progress)
         self._next_decision()
 
     def _wait(self) -> dict[str, int]:
@@ -100,5 +100,5 @@ class Stepper:
         self.open = OpenDecision()
 
     def _add_checkpoint(self, event: WorldEvent) -> None:
-        event.progress = replace(self.progress)
+        event.progress = copy(self.progress)
         event.state = {name: encode(array) for name, array in self.world.save().items()}

@@ -54,7 +54,7 @@ class View:
             return ()
         return tuple(name for name in self.cameras if name not in self.ablations.uncalibrated)
 
-    @property
+    @cached_property
     def image_names(self) -> tuple[str, ...]:
         """The images of each decision, in order."""
         return tuple(image for camera in self.cameras for image in self.images_of(camera))

@@ -1,7 +1,7 @@
 """The events that a journal holds: one class for each kind. docs/record.md describes them for users."""
 
 import json
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, ClassVar, Literal
 
@@ -11,6 +11,7 @@ type Row = dict[str, Any]  # one episode of the episode table, by column
 type EncodedArray = dict[str, Any]  # as lib.record.storage.encode writes it
 
 _CLASS_OF_KIND: dict[str, type["Event"]] = {}
+_as_json = json.JSONEncoder(separators=(",", ":"), default=vars, check_circular=False).encode
 
 
 @dataclass(kw_only=True)
@@ -26,12 +27,9 @@ class Event:
 
     def as_line(self) -> bytes:
         """The event as a line of JSON. Fields that are at their default are left out."""
-        values = {
-            each.name: value for each in fields(self) if (value := getattr(self, each.name)) != _default(each)
-        }
-        return (
-            json.dumps({"event": self.kind, **values}, separators=(",", ":"), default=vars).encode() + b"\n"
-        )
+        defaults = _defaults(self.kind).items()
+        values = {name: value for name, default in defaults if (value := getattr(self, name)) != default}
+        return _as_json({"event": self.kind, **values}).encode() + b"\n"
 
 
 def parse_event(line: bytes) -> Event:
@@ -51,8 +49,12 @@ def _validator(kind: str) -> TypeAdapter[Event]:
     return TypeAdapter(_CLASS_OF_KIND[kind])
 
 
-def _default(declared: Field) -> Any:
-    return declared.default if declared.default_factory is MISSING else declared.default_factory()
+@cache
+def _defaults(kind: str) -> dict[str, Any]:
+    return {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(_CLASS_OF_KIND[kind])
+    }
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,10 @@ class SceneStore:
             # NumPy's own compression takes three times as long, which a short episode would feel.
             with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as npz:
                 for key, array in arrays.items():
-                    with npz.open(f"{key}.npy", "w") as member:
-                        np.save(member, array, allow_pickle=False)
+                    np.save(member := io.BytesIO(), array, allow_pickle=False)
+                    # A mesh's coordinates shrink by only a twentieth, and take the longest.
+                    method = zipfile.ZIP_STORED if key in ("vert", "normal") else zipfile.ZIP_DEFLATED
+                    npz.writestr(f"{key}.npy", member.getvalue(), method)
             self.folder.mkdir(exist_ok=True)
             write_atomically(path, content.getvalue())
         return name
@@ -81,9 +83,12 @@ class SceneStore:
 
 def pack_poses(poses: list[np.ndarray], start_pose: np.ndarray) -> EncodedArray:
     """Pack the poses of consecutive steps: for each number that has changed, its index and its changes."""
-    offsets = np.rint((np.array(poses) - start_pose) / POSE_STEP).astype(np.int32)
-    changed = np.flatnonzero(offsets.any(axis=0))
-    return encode(np.vstack([changed, np.diff(offsets[:, changed], axis=0, prepend=0)]).astype(np.int32))
+    rows = np.array([start_pose, *poses])
+    changed = (rows != start_pose).any(axis=0).nonzero()[0]
+    packed = np.rint((rows.take(changed, axis=1) - start_pose[changed]) / POSE_STEP).astype(np.int32)
+    packed[1:] -= packed[:-1]
+    packed[0] = changed
+    return encode(packed)
 
 
 def unpack_poses(packed: EncodedArray, start_pose: np.ndarray) -> np.ndarray:

@@ -57,7 +57,9 @@ class ImageStore:
 
 def encode(array: np.ndarray) -> dict[str, Any]:
     """Convert an array to JSON values, without loss and without pickle."""
-    data = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
+    # Most arrays are a few hundred bytes, and zlib's usual tables take longer to clear than those to pack.
+    packer = zlib.compressobj(1, wbits=11, memLevel=4) if array.nbytes < 2**11 else zlib.compressobj(1)
+    data = base64.b64encode(packer.compress(array.tobytes()) + packer.flush()).decode()
     return {"dtype": array.dtype.str, "shape": list(array.shape), "data": data}
 
 

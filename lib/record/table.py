@@ -1,6 +1,7 @@
 """Load the episode table, and write it as a CSV file."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -70,7 +71,11 @@ def _load_one(path: Path) -> pd.DataFrame:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text_columns = [name for name in table if pd.api.types.is_string_dtype(table[name])]
+    text_columns = [
+        name
+        for name, column in table.items()
+        if pd.api.types.is_string_dtype(column) and any(re.match(FORMULA_START, str(x)) for x in set(column))
+    ]
     quoted = {name: table[name].str.replace(f"^{FORMULA_START}", "'", regex=True) for name in text_columns}
     write_atomically(path, table.assign(**quoted).to_csv(index=False).encode(errors="replace"))
 

@@ -5,6 +5,7 @@ MuJoCo is given no XML, no compiled model, no file name and no plugin.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from operator import attrgetter
 from types import SimpleNamespace
 
@@ -66,7 +67,12 @@ def capture(
     `look` is called before each pose is read, and returns the virtual cameras and the markers as they are.
     """
     arrays = _posed_arrays(model, data, sum(isinstance(view, Camera) for view in views.values()))
-    flat = [array.reshape(-1) for array in arrays.values()]
+    # A pose is read at every step, and joining the bytes of each type is quicker than converting each array.
+    arrays = dict(sorted(arrays.items(), key=lambda named: named[1].dtype.str))
+    by_type = {
+        dtype: [array.reshape(-1).data for array in alike]
+        for dtype, alike in groupby(arrays.values(), attrgetter("dtype"))
+    }
 
     def pose() -> np.ndarray:
         cameras, markers = look()
@@ -75,7 +81,8 @@ def capture(
         arrays["markers"][:] = 0
         for row, marker in zip(arrays["markers"], markers, strict=False):
             row[:3], row[3], row[4:] = marker.position_m, marker.radius_m, marker.rgba
-        return np.concatenate(flat, dtype=np.float32)
+        joined = [np.frombuffer(b"".join(parts), dtype) for dtype, parts in by_type.items()]
+        return np.concatenate(joined, dtype=np.float32)
 
     is_shown = np.isin(model.geom_group, render.SHOWN_GROUPS)
     kinds = np.where(is_shown, np.minimum(model.geom_type, int(_GEOM.mjGEOM_MESH)), int(_GEOM.mjGEOM_SPHERE))

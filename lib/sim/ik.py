@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from lib.sim.rotations import from_vector_rad, length, to_vector_rad, to_wxyz, turn_between
+from lib.sim.rotations import at_most, from_vector_rad, length, to_vector_rad, to_wxyz, turn_between
 
 _DAMPING = 1e-4 * np.eye(6)
 _LEVER_M = 0.2  # one radian of orientation error weighs as much as this position error
@@ -64,6 +64,7 @@ class Chain:
         self._site = model.site(site).id
         self._site_pose = site_pose(self._data, site)
         self._jacobian = np.empty((6, model.nv))
+        self._shifting, self._turning = self._jacobian[:3], self._jacobian[3:]
 
     def pose(self, joints_rad: np.ndarray) -> Pose:
         """Return the site's pose at these joint angles."""
@@ -85,18 +86,18 @@ class Chain:
             if distance_m < best_m:  # at a joint limit, a later iteration can be worse
                 best_m, best_rad = distance_m, joints_rad
             if distance_m < _CONVERGED_M:
-                break
+                return joints_rad, self._site_pose.copy()
             # The pull towards the posture grows with the move, so a target already reached moves no joint.
             pull_rad = (self._posture_rad - joints_rad) * (_POSTURE_GAIN_PER_M * distance_m)
             jacobian = self._weighted_jacobian()
             change_rad = _least_squares(jacobian, error_m, pull_rad)
             wanted_rad = joints_rad + change_rad
-            blocked = ((joints_rad <= low_rad) & (wanted_rad < low_rad)) | (
-                (joints_rad >= high_rad) & (wanted_rad > high_rad)
-            )
-            if blocked.any():  # the other joints take over from those at a bound
+            allowed_rad = np.minimum(np.maximum(wanted_rad, low_rad), high_rad)
+            blocked = (allowed_rad == joints_rad) & (wanted_rad != joints_rad)
+            if True in blocked.tolist():  # the other joints take over from those at a bound
                 wanted_rad = joints_rad + _least_squares(jacobian * ~blocked, error_m, pull_rad * ~blocked)
-            joints_rad = np.minimum(np.maximum(wanted_rad, low_rad), high_rad)
+                allowed_rad = np.minimum(np.maximum(wanted_rad, low_rad), high_rad)
+            joints_rad = allowed_rad
         return best_rad, self.pose(best_rad)
 
     def force_n(self, joints_rad: np.ndarray, torques_nm: np.ndarray) -> np.ndarray:
@@ -124,8 +125,8 @@ class Chain:
 
     def _weighted_jacobian(self) -> np.ndarray:
         mujoco.mj_comPos(self._model, self._data)
-        mujoco.mj_jacSite(self._model, self._data, self._jacobian[:3], self._jacobian[3:], self._site)
-        self._jacobian[3:] *= _LEVER_M
+        mujoco.mj_jacSite(self._model, self._data, self._shifting, self._turning, self._site)
+        self._turning *= _LEVER_M
         return self._jacobian.take(self._dof_index, axis=1)
 
 
@@ -141,4 +142,4 @@ def _least_squares(jacobian: np.ndarray, error_m: np.ndarray, pull_rad: np.ndarr
     """
     _, weights, _ = dposv(jacobian @ jacobian.T + _DAMPING, error_m - jacobian @ pull_rad)
     change_rad: np.ndarray = pull_rad + weights @ jacobian
-    return change_rad * (_MAX_ITERATION_RAD / max(_MAX_ITERATION_RAD, length(change_rad)))
+    return at_most(change_rad, _MAX_ITERATION_RAD)

@@ -96,7 +96,8 @@ class Workspace:
 
         A policy may have moved the arm out of the box, so a target that is no further out is allowed.
         """
-        for (axis, low, high), target, current in zip(self._limits(), target_m, current_m, strict=True):
+        coordinates = zip(self._limits(), target_m.tolist(), current_m.tolist(), strict=True)
+        for (axis, low, high), target, current in coordinates:
             if not min(low, current - _ROUNDING_M) <= target <= max(high, current + _ROUNDING_M):
                 raise Refusal(
                     f"{axis} = {target:.3f} m is outside the workspace ({self}); the nearest point inside is "

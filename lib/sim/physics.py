@@ -55,6 +55,7 @@ class Physics:
     def step(self) -> None:
         """Advance by one control step under the targets in `data.ctrl`."""
         model, data = self.model, self.data
+        mujoco.set_mjcb_time(None)  # each new MjData starts MuJoCo's profiler, which slows a step by a tenth
         try:
             # A plain mj_step leaves poses one timestep old, so a restored world would look different.
             # Its halves are therefore run in the other order, which costs nothing.

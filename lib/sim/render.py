@@ -34,6 +34,7 @@ TO_MUJOCO_AXES = np.array([[1], [-1], [-1]])
 # Up to this size, a model without multisampling is drawn at twice the size and then shrunk. In software
 # that costs no more, smooths edges and shadows, and keeps lettering sharp.
 _MAX_SUPERSAMPLED_PX = 640 * 480
+_GL_RGBA = 0x1908
 
 _PROBE_XML = """
 <mujoco>
@@ -106,7 +107,8 @@ def _picture(model: mujoco.MjModel, data: mujoco.MjData, camera_name: str, shot:
         raise UsageError(f"An image needs a width and a height of 1 pixel or more; got {width}x{height}.")
     factor = 2 if model.vis.quality.offsamples == 0 and width * height <= _MAX_SUPERSAMPLED_PX else 1
     bottom_up = _render_thread.draw(model, data, replace(shot, width=factor * width, height=factor * height))
-    image = Image.fromarray(bottom_up).reduce(factor).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    upright = Image.frombuffer("RGBX", (factor * width, factor * height), bottom_up, "raw", "RGBX", 0, -1)
+    image = upright.reduce(factor).convert("RGB")
     if image.getcolors(maxcolors=1) and not _sees_a_surface(model, data, shot):
         raise EpisodeError(f"The {camera_name} camera gave a blank frame.")
     return np.array(image)
@@ -174,6 +176,7 @@ class _ModelResources:
         from lib.sim.shadows import Painter  # OpenGL must be imported after MuJoCo has chosen a backend
 
         self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self.context.readPixelFormat = _GL_RGBA  # as the driver holds it, which saves converting each pixel
         self.scene = mujoco.MjvScene(
             model, maxgeom=model.ngeom + model.nwrap + model.nflex + model.nskin + 64
         )
@@ -202,7 +205,7 @@ class _ModelResources:
             mujoco.mjr_readPixels(None, bottom_up, viewport, self.context)
         else:
             self.painter.draw(viewport)
-            bottom_up = np.zeros((height, width, 3), np.uint8)
+            bottom_up = np.empty((height, width, 4), np.uint8)
             mujoco.mjr_readPixels(bottom_up, None, viewport, self.context)
         return bottom_up
 

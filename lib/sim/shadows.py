@@ -48,6 +48,10 @@ void main() {
         if (i == SUN) sunlight = min(light, 1.0);
         else others += light;
     }
+    if (gl_Color.a < 0.995) {  // MuJoCo never shades glass
+        others += sunlight;
+        sunlight = vec3(0);
+    }
     in_shade = vec4(min(others, 1.0), gl_Color.a);
     vec2 projected = vec2(dot(gl_ObjectPlaneS[0], gl_Vertex), dot(gl_ObjectPlaneT[0], gl_Vertex));
     in_texture = (gl_TextureMatrix[0] * vec4(mapping == 2.0 ? gl_MultiTexCoord0.st : projected, 0, 1)).st;
@@ -60,9 +64,8 @@ uniform sampler2D picture;
 uniform sampler2DShadow shadow_map;
 
 void main() {
-    vec3 in_sun = in_shade.rgb + sunlight;
-    vec3 opaque = mix(in_shade.rgb, in_sun, shadow2D(shadow_map, in_shadow_map).r);
-    gl_FragColor = vec4(in_shade.a < 0.995 ? min(in_sun, 1.0) : opaque, in_shade.a);  // glass is never shaded
+    gl_FragColor = in_shade;
+    gl_FragColor.rgb += sunlight * shadow2D(shadow_map, in_shadow_map).r;
     if (gl_FrontMaterial.specular.r >= TEXTURED) gl_FragColor *= texture2D(picture, in_texture);
 }
 """

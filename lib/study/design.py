@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from lib.core.code_digest import is_shipped, object_digest, source_digest
 from lib.core.errors import UsageError, choose
 from lib.core.policy import Policy
 from lib.core.suite import Suite, Task
-from lib.core.version import advice_if_other, current_release, release_name
+from lib.core.version import advice_if_other, current_release, mujoco_version, release_name
 from lib.episode import operators
 from lib.episode.ablations import read_ablations
 from lib.episode.gate import Gate, read_gate
@@ -133,7 +132,7 @@ class Design:
 
     def configuration(self) -> dict[str, Any]:
         """Return the settings that must stay the same within a run folder. Tasks and seeds can be added."""
-        fixed = self._columns | {"max_decisions": self.template.decision_limit, "mujoco": version("mujoco")}
+        fixed = self._columns | {"max_decisions": self.template.decision_limit, "mujoco": mujoco_version()}
         fixed |= {"max_tokens": self.template.token_limit, "guidance": self._columns.get("guidance", "")}
         fixed["interface"] = self.template.interface_name
         if spec := self.template.policy:  # a replay reads the recorded chunks by these

@@ -17,7 +17,7 @@ from lib.record.rows import committed_usd, read_row
 from lib.replay.verify import find_mismatch
 from lib.study.design import Design
 from lib.study.policy_settings import checked_policy, warn_of_unknown_objects
-from lib.study.renderer import renderer_name, require_same_frames, start_frames
+from lib.study.renderer import renderer_name, start_frames, with_frames
 
 _SHAPE_THE_PROMPT = {
     *("suite", "interface", "moves", "robot", "robot_version", "perturbation"),
@@ -99,29 +99,30 @@ def _release_changed_prompt(design: Design, recorded: dict[str, Any], configurat
 
 
 def _uses_cameras(design: Design) -> bool:
-    """Return whether the run renders pictures. Scripted operators do not, so they need no renderer."""
+    """Return whether the run may render pictures. Scripted operators do not, so they need no renderer."""
     is_asked = design.conditions != ("policy",)
     operator_looks = is_asked and design.operator not in ("reference", *BASELINES, *scripts_for(design.suite))
     operator_looks &= bool(design.template.view.cameras)
-    policy_looks = design.policy and set(design.policy.spec.inputs) & set(design.suite.cameras)
-    return bool(operator_looks or policy_looks) and not design.template.task.runs_elsewhere
+    return (operator_looks or _policy_looks(design)) and not design.template.task.runs_elsewhere
+
+
+def _policy_looks(design: Design) -> bool:
+    return bool(design.policy and set(design.policy.spec.inputs) & set(design.suite.cameras))
 
 
 def _checked_rendering(design: Design, recorded: dict[str, Any]) -> dict[str, Any]:
-    renderer, suite = renderer_name(), design.suite
+    suite, tasks = design.suite, design.tasks
+    # Your own operator may never read an image, so a new task's thumbnails wait until it does.
+    is_here = not design.given["scheduler"]
+    if design.own_operator and is_here and not (_policy_looks(design) or design.template.ablations.own_aids):
+        tasks = tuple(task for task in tasks if task.name in recorded.get("start_frames", {}))
     frames = {
         task.name: design.once(
             ("frames", suite.name, id(suite.make_world), task.name), partial(start_frames, suite, task)
         )
-        for task in design.tasks
+        for task in tasks
     }
-    for task, its_frames in frames.items():
-        require_same_frames(recorded, task, its_frames, renderer)
-    return {
-        "renderers": list(dict.fromkeys([*recorded.get("renderers", ()), renderer])),
-        # Keep the earliest thumbnails, so that many small changes cannot add up unnoticed.
-        "start_frames": frames | recorded.get("start_frames", {}),
-    }
+    return with_frames(recorded, frames)
 
 
 def _correctable(

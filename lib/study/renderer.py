@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
+from filelock import FileLock
 from PIL import Image
 
 from lib.core.errors import UsageError
 from lib.core.suite import Suite, Task
 from lib.record.events import EncodedArray
+from lib.record.folder import RunFolder
 from lib.record.storage import decode, encode
 from lib.study.config import RunConfig, shows_keywords
 from lib.study.design import read_design
@@ -30,6 +32,27 @@ def start_frames(suite: Suite, task: Task) -> EncodedArray:
     world = suite.make_world(task, 0)
     frames = (Image.fromarray(world.render(name)) for name in suite.cameras)
     return encode(np.stack([np.array(frame.resize(THUMBNAIL_PX, Image.Resampling.BOX)) for frame in frames]))
+
+
+def with_frames(rendering: Mapping[str, Any], frames: Mapping[str, EncodedArray]) -> dict[str, Any]:
+    """Check tasks' thumbnails against run.json's entry `rendering`, and return that with the new ones."""
+    renderer = renderer_name()
+    for task, its_frames in frames.items():
+        require_same_frames(rendering, task, its_frames, renderer)
+    return {
+        "renderers": list(dict.fromkeys([*rendering.get("renderers", ()), renderer])),
+        # Keep the earliest thumbnails, so that many small changes cannot add up unnoticed.
+        "start_frames": {**frames, **rendering.get("start_frames", {})},
+    }
+
+
+def record_missing_frames(folder: RunFolder, suite: Suite, task: Task) -> None:
+    """Add a task's thumbnails to run.json if it has none yet. Several workers may call this at once."""
+    with FileLock(folder.working / "rendering.lock"):
+        rendering = folder.manifest().get("rendering", {})
+        if task.name not in rendering.get("start_frames", {}):
+            frames = {task.name: start_frames(suite, task)}
+            folder.write_manifest({}, {"rendering": with_frames(rendering, frames)})
 
 
 def require_same_frames(rendering: Mapping[str, Any], task: str, frames: EncodedArray, renderer: str) -> None:

@@ -33,7 +33,7 @@ class StopFlag:
     def is_set(self) -> bool:
         """Return whether the run has been stopped, or its main process has died."""
         try:
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=0) as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return False

@@ -4,7 +4,6 @@ import errno
 import socket
 import traceback
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 
 from lib.astra.endpoint import Endpoint
@@ -12,6 +11,7 @@ from lib.astra.ledger import Ledger
 from lib.astra.request_options import for_repeat
 from lib.core.errors import EpisodeError, Halt, UsageError
 from lib.core.policy import Policy
+from lib.core.version import mujoco_version
 from lib.episode.driver import Driver
 from lib.episode.isolation import isolated_policy
 from lib.episode.machine import Episode
@@ -22,7 +22,7 @@ from lib.record.events import EndEvent, Row, StopEvent
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
 from lib.record.rows import RowBuilder, read_row
-from lib.study.renderer import renderer_name, require_same_frames, start_frames
+from lib.study.renderer import record_missing_frames, renderer_name, require_same_frames, start_frames
 from lib.study.stopping import StopFlag
 
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -49,7 +49,7 @@ class WorkerContext:
     ledger: Ledger
     stop_flag: StopFlag
     # These two describe the machine on which the run was started.
-    mujoco: str = field(default_factory=lambda: version("mujoco"))
+    mujoco: str = field(default_factory=mujoco_version)
     host: str = field(default_factory=socket.gethostname)
 
     def run(self, setup: Setup, journal_path: Path) -> Result:
@@ -58,7 +58,7 @@ class WorkerContext:
             raise UsageError(
                 f"This worker cannot see {journal_path}: `out` must be on a folder that all workers share."
             )
-        if (own := version("mujoco")) != self.mujoco:
+        if (own := mujoco_version()) != self.mujoco:
             raise UsageError(f"A worker has mujoco {own}, and the run has {self.mujoco}: install the same.")
         journal, row_builder = Journal(journal_path), RowBuilder()
         with journal.writing():
@@ -83,10 +83,15 @@ class WorkerContext:
     def _drive(self, setup: Setup, journal: Journal, row_builder: RowBuilder) -> None:
         self.stop_flag.check()
         self._check_renderer(setup)
+
+        def before_images() -> None:
+            if self.own_operator and not setup.task.runs_elsewhere:
+                record_missing_frames(RunFolder(journal.folder), setup.suite, setup.task)
+
         episode = Episode(setup)
         operator = self._operator(episode, journal)
         with isolated_policy(self.policy, setup) as policy:
-            driver = Driver(episode, journal, policy, self.stop_flag.check)
+            driver = Driver(episode, journal, policy, self.stop_flag.check, before_images)
             driver.run(operator)
         self.conclude(driver, row_builder)
 

@@ -206,7 +206,7 @@ def test_a_default_folder_gives_the_cases_asked_for_and_reuses_them(study):
 
 def test_two_servers_on_this_machine_are_two_unless_the_user_says_otherwise(lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    hold, study = lib.Call("act", {"reason": "", "position": None, "steps": 1}), {"max_decisions": 1}
+    hold, study = lib.Call("act", {"reason": "stay", "position": None, "steps": 1}), {"max_decisions": 1}
     first = lab.serve(lambda request: hold)
     (name,) = lab.run(**study)["server"]
     lab.run(**study, out=None)
@@ -239,9 +239,25 @@ def test_a_rehearsal_does_not_relabel_a_real_servers_episodes(lab):
     assert lab.run(seeds="0,1")["model"].tolist() == ["real", "test-server"]
 
 
+class LooksLater:
+    def answer(self, packet):
+        if packet.decision == 1:
+            next(iter(packet.images.values()))
+        return lib.Call("act", {"reason": "stay", "position": packet.observation["position"], "steps": 1})
+
+
+def test_pictures_are_recorded_once_your_operator_reads_one(study):
+    def thumbnails(out):
+        return list(json.loads(Path(out, "run.json").read_text())["rendering"]["start_frames"])
+
+    lib.run(**study, operator=LooksLater(), max_decisions=1, out="blind")
+    lib.run(**study, operator=LooksLater(), max_decisions=2, out="looked")
+    assert (thumbnails("blind"), thumbnails("looked")) == ([], ["near"])
+
+
 @pytest.mark.parametrize(("brightness", "is_same"), [(0.995, True), (0.6, False)])
 def test_a_run_continues_only_with_the_same_pictures(study, monkeypatch, brightness, is_same):
-    study |= {"operator": cell(OPERATOR)["Rise"](), "max_decisions": 1, "out": "run"}
+    study |= {"operator": LooksLater(), "max_decisions": 2, "out": "run"}
     lib.run(**study)
     assert json.loads(Path("run/run.json").read_text())["rendering"]["renderers"] == ["a driver"]
     thumbnail = lib.study.renderer.Image.fromarray
