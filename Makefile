@@ -27,8 +27,9 @@ test: .conda/.test .conda/.metaworld .conda/.libero
 docs: setup
 	$(BIN)/python docs/generate.py
 
-bench: export ASTRA_LIBERO := $(CURDIR)/.conda/libero
-bench: .conda/.test .conda/.metaworld .conda/.libero
+# LIBERO takes 2 GB, so this uses the copy of `make test` or `make libero`, or else needs ARGS=--install.
+bench: export ASTRA_LIBERO ?= $(if $(wildcard .conda/.libero),$(CURDIR)/.conda/libero)
+bench: .conda/.test .conda/.metaworld
 	$(BIN)/python -m bench $(ARGS)
 
 # Each study at its notebook's defaults, in a new folder, so that no figure comes from an older run.

@@ -1,12 +1,12 @@
 """Run the named benchmarks, or all of them. The exit status is 1 if any target is missed."""
 
 import argparse
-import importlib
+import os
+import subprocess
 import sys
-import tempfile
-import time
-import traceback
-from pathlib import Path
+
+from bench.one import CUT_SHORT
+from bench.peers import MAY_INSTALL
 
 # A new benchmark is a module with `measure(scratch)`, which yields readings or text, and a line here.
 BENCHMARKS = {
@@ -51,33 +51,28 @@ BENCHMARKS = {
 }
 
 
-def run(name: str) -> bool:
-    """Print a benchmark's readings as they come, and say whether it met every target."""
-    started_s, passed = time.perf_counter(), True
-    try:
-        module = importlib.import_module(BENCHMARKS[name])
-        print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
-        with tempfile.TemporaryDirectory(prefix=f"bench-{name}-") as scratch:
-            for reading in module.measure(Path(scratch)):
-                print(f"  {reading}", flush=True)
-                passed &= isinstance(reading, str) or not reading.missed
-    except Exception:  # the other benchmarks are still worth having
-        traceback.print_exc()
-        passed = False
-    print(f"  ({time.perf_counter() - started_s:.0f} s)", flush=True)
-    return passed
+def run(name: str, may_install: bool) -> int:
+    """Run a benchmark in a new process, so that none is slowed by what another has left in memory."""
+    environment = os.environ | ({MAY_INSTALL: "1"} if may_install else {})
+    command = [sys.executable, "-m", "bench.one", name, BENCHMARKS[name]]
+    return subprocess.run(command, env=environment, check=False).returncode
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="name", help=", ".join(BENCHMARKS))
-    names = parser.parse_args(arguments).names or list(BENCHMARKS)
+    parser.add_argument("--install", action="store_true", help="allow installs of a gigabyte or more")
+    given = parser.parse_args(arguments)
+    names = given.names or list(BENCHMARKS)
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is called {unknown[0]!r}; there are {', '.join(BENCHMARKS)}")
-    failed = [name for name in names if not run(name)]
-    print(
-        f"\nMissed a target or did not finish: {', '.join(failed)}." if failed else "\nEvery target is met."
-    )
+    statuses = {name: run(name, given.install) for name in names}
+    if cut_short := [name for name, status in statuses.items() if status == CUT_SHORT]:
+        print(f"\nLeft unfinished for want of --install: {', '.join(cut_short)}.")
+    if failed := [name for name, status in statuses.items() if status not in (0, CUT_SHORT)]:
+        print(f"\nMissed a target or did not finish: {', '.join(failed)}.")
+    else:
+        print("\nEvery target that was measured is met.")
     return int(bool(failed))
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import lib
+from bench.measures import FIRST_SEED
 from bench.reading import Reading
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
-FIRST_SEED = 500  # nothing was tuned on seeds from here
 STUDIES = {
     "single_arm": ("gripper", "canned_food_into_bin"),
     "challenge": ("gripper", "insert_the_peg"),

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import lib
+from bench.peers import require_leave_to_install
 from bench.reading import Reading
 from lib.episode.machine import Episode
 from lib.episode.operators import Idle, Reference
@@ -19,7 +21,7 @@ from lib.sim.libero import CAMERAS, FULL_OFFSET_M, TRACKING
 from lib.suites.libero import SUITE
 from lib.suites.libero.controller import FULL_OFFSET
 from lib.suites.libero.goals import Setting
-from lib.suites.libero.install import Installation, export
+from lib.suites.libero.install import Installation, export, install
 from lib.suites.libero.tasks import TASKS, LiberoTask
 from lib.suites.libero.world import LiberoWorld
 
@@ -150,8 +152,17 @@ def side_by_side(cases: list[Case], cameras: bool, scratch: Path, bare: bool = F
     return pd.DataFrame(rows)
 
 
+def installation() -> Installation:
+    """Return LIBERO as the user has installed it, or else install it if they allow that."""
+    try:
+        return Installation.last_used()
+    except lib.UsageError:
+        require_leave_to_install("LIBERO", "2 GB")
+        return install("repack")
+
+
 def measure(scratch: Path) -> Iterator[Reading | str]:
-    export(Installation.last_used(), TASKS, STARTS, workers=1)
+    export(installation(), TASKS, STARTS, workers=1)
     played = {(task, start): play(task, start, "reference") for task in TASKS for start in STARTS}
     yield from judge_reference(
         pd.DataFrame([(task.name, task.proven, success) for (task, _), (success, _) in played.items()])

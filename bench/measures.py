@@ -14,6 +14,7 @@ from bench.reading import Reading
 from lib.loopback import ReferenceAnswers, Request, Server
 
 PERCENT, POINTS = "{:.1%}", "{:.1f} points"
+FIRST_SEED = 500  # nothing was tuned on seeds from here
 
 
 def run_arms(scratch: Path, suite: str, seeds: Iterable[int], **keywords: Any) -> pd.DataFrame:

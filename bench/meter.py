@@ -36,7 +36,7 @@ def readings(server: Server, decisions: int) -> pd.DataFrame:
 
 
 def patrol_episode(
-    out: Path, task: str, condition: str, decisions: int, context: str = "lean"
+    out: Path, task: str, condition: str, decisions: int, context: str = "lean", seed: int = 0
 ) -> pd.DataFrame:
     """The meter's readings, with the client's memory and CPU time so far at each request."""
     child, samples = Child(), []
@@ -51,6 +51,7 @@ def patrol_episode(
             added=replace(declared, horizon_steps=max(declared.horizon_steps, decisions * MAX_STEPS)),
             suite=SUITE,
             tasks=task,
+            seeds=seed,
             conditions=condition,
             max_decisions=decisions,
             operator="model",

@@ -1,6 +1,8 @@
 """A measured figure beside its target."""
 
 import operator
+import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _RELATIONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
@@ -15,6 +17,20 @@ class Reading:
     form: str  # how to print the value and its bounds, such as "{:.0f} ms"
     target: Bound | None = None
     aim: Bound | None = None  # reported like a target, but missing it fails nothing
+    runs: tuple[float, ...] = ()  # of which `value` is the median
+
+    @classmethod
+    def of_runs(
+        cls,
+        name: str,
+        runs: Iterable[float],
+        form: str,
+        target: Bound | None = None,
+        aim: Bound | None = None,
+    ) -> "Reading":
+        """The median of repeated runs, which is printed with their range."""
+        runs = tuple(runs)
+        return cls(name, statistics.median(runs), form, target, aim, runs)
 
     @property
     def missed(self) -> bool:
@@ -26,6 +42,9 @@ class Reading:
             for kind, bound in (("target", self.target), ("aim", self.aim))
             if bound
         ]
+        if self.runs:
+            least, most = (self.form.format(each(self.runs)) for each in (min, max))
+            verdicts.append(f"median of {len(self.runs)}, from {least} to {most}")
         return f"{self.name:<66}{self.form.format(self.value):>11}  {'; '.join(verdicts)}".rstrip()
 
     def _meets(self, bound: Bound) -> bool:

@@ -51,6 +51,7 @@ class GoalView:
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
     yield from timings()
+    DETR.install()
     views = [each for seed in HOMES for each in goal_views(seed, VIEWS_PER_HOME, scratch)]
     detections = DETR.run(
         {"model": MODEL, "images": [str(v.path) for v in views], "threshold": LEAST_SCORE}, scratch

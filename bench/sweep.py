@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import lib
+from bench.measures import FIRST_SEED
 from bench.reading import Reading
 from lib.loopback import Server
 
@@ -18,7 +19,12 @@ STUDY = {"tasks": "rubiks_cube_into_bowl", "conditions": "direct", "operator": "
 
 def measure(scratch: Path) -> Iterator[Reading]:
     with Server(lambda _: lib.Call("give_up", {"reason": "timing"}), api_key=None) as server:
-        study = STUDY | {"base_url": server.base_url, "max_usd": 10_000, "progress": False}
+        study = STUDY | {
+            "seeds": FIRST_SEED,
+            "base_url": server.base_url,
+            "max_usd": 10_000,
+            "progress": False,
+        }
         _cpu_s(partial(lib.run, **study, out=scratch / "warm-up"))
         for cells in CELLS:
             vary, out = {"label": [f"cell {each}" for each in range(cells)]}, scratch / f"sweep-{cells}"

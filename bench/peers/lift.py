@@ -1,5 +1,6 @@
-"""Time robosuite's Lift while its Panda circles above the table."""
+"""Time robosuite's Lift while its Panda circles above the table. It answers one job after another."""
 
+import functools
 import json
 import math
 import sys
@@ -39,25 +40,30 @@ def episode(env: Any, seconds: float, job: dict[str, Any]) -> int:
     return frames
 
 
-def main(job: dict[str, Any]) -> dict[str, float]:
+@functools.cache
+def make(has_camera: bool, shadow_px: int) -> Any:
     env = robosuite.make(
         "Lift",
         robots="Panda",
         control_freq=CONTROL_HZ,
-        has_offscreen_renderer=bool(job["frames_per_s"]),
+        has_offscreen_renderer=has_camera,
         use_camera_obs=False,
         ignore_done=True,
         seed=0,
     )
-    if job["frames_per_s"]:
-        env.set_xml_processor(lambda xml: with_shadows(xml, job["shadow_px"]))
-    episode(env, job["warm_up_s"], job)
+    if has_camera:
+        env.set_xml_processor(lambda xml: with_shadows(xml, shadow_px))
+    return env
+
+
+def main(job: dict[str, Any]) -> dict[str, float]:
+    env = make(bool(job["frames_per_s"]), job["shadow_px"])
     wall_s, cpu_s = time.perf_counter(), time.process_time()
     frames = sum(episode(env, job["episode_s"], job) for _ in range(job["episodes"]))
     timing = {"wall_s": time.perf_counter() - wall_s, "cpu_s": time.process_time() - cpu_s}
-    env.close()
     return timing | {"simulated_s": job["episodes"] * job["episode_s"], "frames": frames}
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(json.load(sys.stdin))))
+    for line in sys.stdin:
+        print(json.dumps(main(json.loads(line))), flush=True)

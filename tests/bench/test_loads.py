@@ -56,7 +56,7 @@ def test_a_hybrid_patrol_shares_the_steps_and_never_ends_the_task(tmp_path):
 
 def test_the_timed_scene_draws_a_frame_a_decision(tmp_path, monkeypatch):
     monkeypatch.setitem(simulation.SUITE.tasks, "one_block", simulation.one_block)
-    timing = simulation.time_ours(tmp_path, ("left",), 1, 1)
+    timing = simulation.time_ours(tmp_path, ("left",), range(1), 1)
     assert (timing["simulated_s"], timing["frames"]) == (1, 5)
 
 
@@ -75,7 +75,7 @@ def test_a_study_that_fails_in_its_process_fails_the_benchmark(tmp_path):
 def test_a_peer_gets_its_job_but_no_key_or_proxy(tmp_path, monkeypatch):
     script = tmp_path / "echo.py"
     script.write_text("import json, os; print('noise'); print(json.dumps([input(), *os.environ]))")
-    monkeypatch.setattr(Peer, "_python", lambda _: Path(sys.executable))
+    monkeypatch.setattr(Peer, "install", lambda _: Path(sys.executable))
     for name in ("OPENROUTER_API_KEY", "http_proxy"):
         monkeypatch.setenv(name, "secret")
     job, *names = Peer(str(script), ()).run({"a": 1}, tmp_path)

@@ -1,17 +1,25 @@
 import importlib
-import sys
-from types import SimpleNamespace
+import os
+import re
+from pathlib import Path
 
 import pytest
 
+import bench
 from bench.__main__ import BENCHMARKS, main
+from bench.peers import DETR, MAY_INSTALL, ROBOSUITE, NotInstalled
 from bench.reading import Reading
 
 
 @pytest.fixture
-def add(monkeypatch):
-    def add(name, measure):
-        monkeypatch.setitem(sys.modules, f"fake_{name}", SimpleNamespace(__doc__="A fake.", measure=measure))
+def add(monkeypatch, tmp_path):
+    """Add a benchmark whose `measure` has these lines."""
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(Path(bench.__file__).parents[1])]))
+    monkeypatch.delenv(MAY_INSTALL, raising=False)
+
+    def add(name, *lines):
+        head = '"A fake."\nfrom bench.peers import *\nfrom bench.reading import *\ndef measure(scratch):'
+        (tmp_path / f"fake_{name}.py").write_text("\n    ".join([head, *lines]))
         monkeypatch.setitem(BENCHMARKS, name, f"fake_{name}")
 
     return add
@@ -46,19 +54,46 @@ def test_every_benchmark_in_the_table_can_be_run(module):
     assert callable(imported.measure)
 
 
-def test_a_miss_or_a_crash_fails_the_run_after_the_rest_has_run(add, capsys):
-    folders = []
-    add("good", lambda scratch: folders.append(scratch) or ["text", Reading("size", 1, "{}", ("<", 2))])
-    add("slow", lambda _: [Reading("size", 3, "{}", ("<", 2))])
-    add("broken", lambda _: 1 / 0)
-    assert main(["good"]) == 0
+def test_repeated_runs_are_judged_by_their_median_and_shown_with_their_range():
+    reading = Reading.of_runs("speed", [30, 9, 11], "{:.0f}x", (">=", 12))
+    assert reading.missed
+    assert str(reading).endswith("11x  MISS  target >= 12x; median of 3, from 9x to 30x")
+
+
+def test_a_miss_or_a_crash_fails_the_run_after_the_rest_has_run(add, capfd):
+    add("good", "yield f'in {scratch}'", "yield Reading('size', 1, '{}', ('<', 2))")
+    add("slow", "yield Reading('size', 3, '{}', ('<', 2))")
+    add("broken", "yield 1 / 0")
     assert main(["broken", "slow", "good"]) == 1
-    assert capsys.readouterr().out.endswith("did not finish: broken, slow.\n")
-    assert [folder.exists() for folder in folders] == [False, False]
+    printed = capfd.readouterr().out
+    assert printed.endswith("did not finish: broken, slow.\n")
+    assert not Path(re.search(r"  in (.+)", printed)[1]).exists()
 
 
-def test_an_unknown_name_is_refused_before_anything_runs(add, capsys):
-    add("first", lambda _: pytest.fail("it ran"))
+def test_a_large_install_waits_for_leave_and_hides_no_miss(add, capfd):
+    add("large", "require_leave_to_install('a peer', '2 GB')", "yield 'installed'")
+    add("slow", "yield Reading('size', 3, '{}', ('<', 2))", "require_leave_to_install('a peer', '2 GB')")
+    assert main(["large"]) == 0
+    printed = capfd.readouterr().out
+    assert ("installed" in printed, "for want of --install: large." in printed) == (False, True)
+    assert main(["large", "--install"]) == 0
+    assert "installed" in capfd.readouterr().out
+    assert main(["slow"]) == 1
+
+
+def test_a_large_peer_is_not_installed_unasked(monkeypatch, tmp_path):
+    monkeypatch.delenv(MAY_INSTALL, raising=False)
+    monkeypatch.setattr("bench.peers.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("bench.peers._output", lambda _: pytest.fail("it installs"))
+    for peer in (DETR, ROBOSUITE):
+        with pytest.raises(NotInstalled, match="GB"):
+            peer.install()
+
+
+def test_an_unknown_name_is_refused_before_anything_runs(add, capfd):
+    add("first", "yield 'it ran'")
     with pytest.raises(SystemExit):
         main(["first", "costs"])
-    assert "no benchmark is called 'costs'" in capsys.readouterr().err
+    printed = capfd.readouterr()
+    assert "no benchmark is called 'costs'" in printed.err
+    assert not printed.out
