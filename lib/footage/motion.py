@@ -18,7 +18,7 @@ from lib.experts.household import hands
 from lib.footage import camera_path
 from lib.footage.marks import LOOSE, SIDES, HandMark, Marks
 from lib.footage.solids import Solid
-from lib.sim.g1.reach import PELVIS_RANGE_M
+from lib.sim.g1.whole_body import PELVIS_RANGE_M
 from lib.sim.rotations import UP, from_yaw, length
 from lib.suites.household.judge import LIFT_M
 from lib.suites.household.room import READY_M

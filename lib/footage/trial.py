@@ -21,8 +21,7 @@ from lib.footage.marks import SIDES
 from lib.footage.motion import FIVE_POINTS, Key, Motion
 from lib.footage.solids import PREFIX, Solid, add_scene, picture
 from lib.sim.g1 import CONTROL_HZ, Body, g1_spec
-from lib.sim.g1.reach import PELVIS_RANGE_M
-from lib.sim.g1.whole_body import WholeBody
+from lib.sim.g1.whole_body import PELVIS_RANGE_M, WholeBody
 from lib.sim.g1.world import following_camera
 from lib.sim.objects import Items
 from lib.sim.physics import Physics

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017) for one core: NumPy acts, and JAX learns."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,8 @@ class Schedule:
     minibatches: int = 8
     learning_rate: tuple[float, float] = (1e-3, 2e-4)
     noise: tuple[float, float] = (0.6, 0.2)  # the standard deviation of the exploration noise
+    max_divergence: float = math.inf  # the policy's rate is lowered while a round changes it by a larger KL
+    orthogonal: bool = False  # whether each update of a hidden layer is made as large in every direction
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ def train(
     """
     scales = noise_scales or [1.0] * len(environments)
     state = _OPTIMISER.init((learner.actor.layers, learner.critic))
+    brake = 1.0
     for share in np.linspace(0, 1, schedule.rounds):
         noise, rate = (np.interp(share, (0, 1), pair) for pair in (schedule.noise, schedule.learning_rate))
         batches, observed, measures = zip(
@@ -101,8 +105,11 @@ def train(
         count, size = len(batch.value), len(batch.value) // schedule.minibatches
         order = [rng.permutation(count)[: size * schedule.minibatches] for _ in range(schedule.epochs)]
         networks = (learner.actor.layers, learner.critic)
-        networks, state = _improve(networks, state, batch, np.reshape(order, (-1, size)), np.float32(rate))
+        rows = np.reshape(order, (-1, size))
+        networks, state = _improve(networks, state, batch, rows, (brake * rate, rate), schedule.orthogonal)
         layers, critic = jax.tree.map(np.asarray, networks)
+        too_far = _divergence(learner.actor.layers, layers, batch) > schedule.max_divergence
+        brake = brake / 1.2 if too_far else min(1.0, 1.1 * brake)
         learner = replace(learner, actor=replace(learner.actor, layers=layers), critic=critic)
         learner = _renormalised(learner, np.concatenate(observed))
         yield learner, list(measures)
@@ -155,6 +162,14 @@ def _collect(
     return batch, np.concatenate(observed[:-1]), dict(measures)
 
 
+def _divergence(before: Layers, after: Layers, batch: Batch) -> float:
+    """Return the mean Kullback-Leibler divergence between two policies, on a sample of the batch."""
+    inputs, noise = batch.inputs[::17], batch.noise[::17]
+    return float(
+        np.square((forward(np, after, inputs) - forward(np, before, inputs)) / noise).sum(-1).mean() / 2
+    )
+
+
 def _renormalised(learner: Learner, observed: np.ndarray) -> Learner:
     """Update the running mean and standard deviation of the observations."""
     actor, seen = learner.actor, learner.observations_seen + len(observed)
@@ -172,13 +187,32 @@ def _loss(networks: tuple[Layers, Layers], batch: Batch) -> Array:
     return (jnp.square(value[:, 0] - batch.value) - gain + _BOUND_WEIGHT * beyond).mean()
 
 
-def _descend(batch: Batch, rate: Array, carried: tuple[Array, Array], rows: Array) -> tuple[Array, None]:
+def _orthogonal(step: Array) -> Array:
+    """Return a matrix of the same norm with nearly equal singular values (Muon: Jordan et al., 2024)."""
+    is_tall, norm = step.shape[0] > step.shape[1], jnp.linalg.norm(step)
+    wide = (step.T if is_tall else step) / (norm + 1e-12)
+    for _ in range(4):
+        gram = wide @ wide.T
+        wide = 3.4445 * wide + (2.0315 * gram @ gram - 4.775 * gram) @ wide
+    return (wide.T if is_tall else wide) * norm / (jnp.linalg.norm(wide) + 1e-12)
+
+
+def _descend(
+    batch: Batch, rates: Array, orthogonal: bool, carried: tuple[Array, Array], rows: Array
+) -> tuple[Array, None]:
     networks, state = carried
     gradient = jax.grad(_loss)(networks, Batch(*(part[rows] for part in batch)))
-    direction, state = _OPTIMISER.update(gradient, state)
-    return (jax.tree.map(lambda old, step: old - rate * step, networks, direction), state), None
+    directions, state = _OPTIMISER.update(gradient, state)
+    moved = []
+    for layers, steps, rate in zip(networks, directions, rates, strict=True):
+        if orthogonal:
+            steps = [*((_orthogonal(weights), biases) for weights, biases in steps[:-1]), steps[-1]]
+        moved.append(optax.apply_updates(layers, optax.tree.scale(-rate, steps)))
+    return (tuple(moved), state), None
 
 
-@jax.jit
-def _improve(networks: Array, state: Array, batch: Batch, order: Array, rate: Array) -> tuple[Array, Array]:
-    return jax.lax.scan(partial(_descend, batch, rate), (networks, state), order)[0]
+@partial(jax.jit, static_argnames="orthogonal")
+def _improve(
+    networks: Array, state: Array, batch: Batch, order: Array, rates: Array, orthogonal: bool
+) -> tuple[Array, Array]:
+    return jax.lax.scan(partial(_descend, batch, rates, orthogonal), (networks, state), order)[0]

@@ -8,9 +8,8 @@ import numpy as np
 from lib.experts.household.hands import INWARDS
 from lib.experts.humanoid.moves import STAND, Move
 from lib.sim.g1.joints import SIDES
-from lib.sim.g1.reach import PELVIS_RANGE_M
 from lib.sim.g1.walking import clamp
-from lib.sim.g1.whole_body import WholeBody
+from lib.sim.g1.whole_body import PELVIS_RANGE_M, WholeBody
 from lib.sim.rotations import from_yaw, length
 from lib.suites.household.pieces import Piece
 

@@ -29,7 +29,7 @@ from lib.experts.household.situation import (
 )
 from lib.sim.g1.hand_servo import command_frame
 from lib.sim.g1.joints import SIDES
-from lib.sim.g1.reach import PELVIS_RANGE_M
+from lib.sim.g1.whole_body import PELVIS_RANGE_M
 from lib.sim.rotations import UP, from_yaw, length, raising, tilt_rad, to_wxyz
 from lib.suites.household.judge import LIFT_M
 from lib.suites.household.room import READY_M

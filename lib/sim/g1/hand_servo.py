@@ -1,4 +1,4 @@
-"""Take one of the G1's hands along a straight line in the world, although its arms sag and its body sways."""
+"""Take one of the G1's hands along a straight line in the world, although its body sways."""
 
 import math
 from typing import NamedTuple
@@ -6,16 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lib.sim.g1.joints import CONTROL_HZ
-from lib.sim.g1.reach import WAIST_M
 from lib.sim.g1.whole_body import WholeBody
 from lib.sim.rotations import at_most, from_vector_rad, length, to_wxyz, turn_between
 
 _TURN_RAD_S = 1.5
-_INTEGRAL_PER_S = 1.5  # how fast the correction for sag grows with the miss
-_DAMPING_S = 0.15  # against the swing of the soft arm and waist
-_MAX_CORRECTION_M = 0.13  # which also limits how hard a blocked hand presses
-_LAG_S = 0.25  # by which a free hand trails a moving target
-_ARRIVED_M, _STUCK_M, _HELD_BACK_M = 0.012, 0.04, 0.09
+_INTEGRAL_PER_S = 2.0  # how fast the correction for a load grows with the miss
+_MAX_CORRECTION_M = 0.05  # which also limits how hard a blocked hand presses
+_LAG_S = 0.1  # by which a free hand trails a moving target
+_ARRIVED_M, _STUCK_M, _HELD_BACK_M = 0.005, 0.04, 0.07
 
 
 class Pose(NamedTuple):
@@ -37,8 +35,8 @@ def command_frame(robot: WholeBody) -> Pose:
     It would be the heading frame if the pelvis were level and the waist stiff, so it is found from the torso.
     """
     torso = robot.body.data.body("torso_link")
-    rotation = torso.xmat.reshape(3, 3) @ from_vector_rad((0, -robot.settings["bow"], 0))
-    return Pose(torso.xpos - rotation @ WAIST_M, rotation)
+    rotation = torso.xmat.reshape(3, 3) @ robot.bend.rotation.T
+    return Pose(torso.xpos - rotation @ robot.bend.waist_m, rotation)
 
 
 class HandServo:
@@ -48,7 +46,7 @@ class HandServo:
     """
 
     PERIOD_STEPS = 2  # between calls of `aim`
-    SETTLE_STEPS = 40  # the most that a hand is given to arrive once its line has ended
+    SETTLE_STEPS = 20  # the most that a hand is given to arrive once its line has ended
 
     def __init__(
         self, robot: WholeBody, side: str, target_m: np.ndarray | None, rotation: np.ndarray | None
@@ -60,7 +58,6 @@ class HandServo:
         self._turn_rad = np.zeros(3) if rotation is None else turn_between(self._start.rotation, rotation)
         self._correction_m = at_most(-self.sag_m(robot, side), _MAX_CORRECTION_M)
         self._due_m = self._start.origin_m  # where on the line the hand should be by now
-        self._last_miss_m = np.zeros(3)
         self._fastest_m_s = 0.0  # of the point on the line, so far
 
     @staticmethod
@@ -104,7 +101,6 @@ class HandServo:
         self._correction_m = at_most(
             self._correction_m + _INTEGRAL_PER_S * period_s * miss_m, _MAX_CORRECTION_M
         )
-        damping_m, self._last_miss_m = _DAMPING_S * (miss_m - self._last_miss_m) / period_s, miss_m
         share = share**2 * (3 - 2 * share)  # starts and ends gently
         due_m = self._start.origin_m + share * (self.target_m - self._start.origin_m)
         self._fastest_m_s = max(self._fastest_m_s, length(due_m - self._due_m) / period_s)
@@ -112,4 +108,4 @@ class HandServo:
         wxyz = None
         if self.rotation is not None:
             wxyz = to_wxyz(frame.rotation.T @ from_vector_rad(share * self._turn_rad) @ self._start.rotation)
-        robot.reach_towards(self.side, frame.to_local(self._due_m) + self._correction_m + damping_m, wxyz)
+        robot.reach_towards(self.side, frame.to_local(self._due_m) + self._correction_m, wxyz)

@@ -4,20 +4,21 @@ import math
 
 import numpy as np
 
+from lib.sim.g1 import fingers
+
 CONTROL_HZ = 50
 SIDES = ("left", "right")
 
 _LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
 _WAIST = ("waist_yaw", "waist_roll", "waist_pitch")
 _ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow", "wrist_roll", "wrist_pitch", "wrist_yaw")
-_HAND = ("thumb_0", "thumb_1", "thumb_2", "index_0", "index_1", "middle_0", "middle_1")
 
 JOINTS = (
     *(f"{side}_{joint}" for side in SIDES for joint in _LEG),
     *_WAIST,
     *(f"{side}_{joint}" for side in SIDES for joint in _ARM),
 )
-FINGER_JOINTS = tuple(f"{side}_hand_{joint}" for side in SIDES for joint in _HAND)
+FINGER_JOINTS = tuple(f"{side}_hand_{joint}" for side in SIDES for joint in fingers.NAMES)
 LEGS, WAIST, ARMS = slice(0, 12), slice(12, 15), slice(15, 29)
 
 # The model's joint limits, rounded inwards so that an operator can type them. Rows: lower, upper.
@@ -43,7 +44,13 @@ ARMATURE_KG_M2 = np.array(
     + [_MEDIUM, 2 * _SMALL, 2 * _SMALL]
     + ([_SMALL] * 5 + [_WRIST] * 2) * 2
 )
-# The gains used in training: each unloaded motor has a natural frequency of 10 Hz and a damping ratio of 2.
+# The walker's and the trackers' gains: an unloaded motor rings at 10 Hz, with a damping ratio of 2.
 _RING_RAD_S = 2 * math.pi * 10
 STIFFNESS_NM_RAD = ARMATURE_KG_M2 * _RING_RAD_S**2
 DAMPING_NM_S_RAD = 4 * ARMATURE_KG_M2 * _RING_RAD_S
+
+# The whole-body controller's gains. Its waist and arms are stiff, so that a hand stays where it is put.
+FIRM_STIFFNESS_NM_RAD = np.array(
+    [300.0, 300, 120, 300, 60, 40] * 2 + [300, 500, 500] + [150, 150, 100, 120, 40, 40, 40] * 2
+)
+FIRM_DAMPING_NM_S_RAD = np.array([8.0, 8, 3, 6, 1.5, 1] * 2 + [6, 8, 8] + [6, 6, 3, 4, 1, 1.2, 1.2] * 2)

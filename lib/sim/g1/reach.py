@@ -1,4 +1,4 @@
-"""Inverse kinematics for the G1's arms, by mink, and the crouch that gives a pelvis height.
+"""Inverse kinematics for the G1's arms, by mink.
 
 Poses are in the heading frame: its origin is the pelvis, x is level and ahead, y is to the left and z is up.
 At the identity orientation a hand's fingers point ahead and its palm faces the other hand.
@@ -6,6 +6,7 @@ At the identity orientation a hand's fingers point ahead and its palm faces the 
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import mink
 import mujoco
@@ -16,10 +17,6 @@ from lib.sim.g1.robot import add_hand_sites, g1_spec
 from lib.sim.rotations import from_vector_rad, length, to_wxyz, turn_between
 
 WAIST_M = np.array([-0.0039635, 0.0, 0.044])  # the point about which the torso bends forward
-
-# The height at which the standing walker holds the pelvis, for each amount of crouch.
-_CROUCHES, _PELVIS_HEIGHTS_M = (1.1, 0.9, 0.6, 0.3, 0.0), (0.5, 0.55, 0.63, 0.7, 0.76)
-PELVIS_RANGE_M = _PELVIS_HEIGHTS_M[0], _PELVIS_HEIGHTS_M[-1]
 
 _ELBOW_LIFTS_M, _LEFT_ELBOW_OUT_RAD = (0.14, 0.22), np.array([0, 1.3, -0.5, 0, 0, 0, 0])
 _ITERATIONS, _SETTLED_RAD = 30, 2e-3
@@ -36,9 +33,31 @@ class Solution:
     miss_rad: float
 
 
-def crouch_for(pelvis_height_m: float) -> float:
-    """Return the walker's `crouch` setting that holds the pelvis at this height."""
-    return float(np.interp(pelvis_height_m, _PELVIS_HEIGHTS_M, _CROUCHES))
+class Bend(NamedTuple):
+    """How far the trunk is bent forwards: the pelvis by `lean_rad`, and the torso by `bow_rad` more."""
+
+    lean_rad: float = 0.0
+    bow_rad: float = 0.0
+
+    @property
+    def rotation(self) -> np.ndarray:
+        """The torso's orientation."""
+        return from_vector_rad((0, self.lean_rad + self.bow_rad, 0))
+
+    @property
+    def waist_m(self) -> np.ndarray:
+        return np.asarray(from_vector_rad((0, self.lean_rad, 0)) @ WAIST_M)
+
+    def bent_m(self, upright_m: np.ndarray) -> np.ndarray:
+        """Return where the bend takes a point that is fixed to the torso."""
+        return np.asarray(self.waist_m + self.rotation @ (upright_m - WAIST_M))
+
+    def upright_m(self, bent_m: np.ndarray) -> np.ndarray:
+        """Return where such a point would be without the bend."""
+        return np.asarray(WAIST_M + (bent_m - self.waist_m) @ self.rotation)
+
+
+UPRIGHT = Bend()
 
 
 def solve_arm(
@@ -46,16 +65,14 @@ def solve_arm(
     start_rad: np.ndarray,
     position_m: np.ndarray,
     rotation: np.ndarray | None,
-    bow_rad: float = 0.0,
+    bend: Bend = UPRIGHT,
 ) -> Solution:
     """Return the joint angles that bring a hand nearest to a pose, searching from `start_rad`.
 
-    Position takes priority over orientation, which `rotation=None` leaves free. `bow_rad` is the torso's
-    forward bend. Obstacles are ignored.
+    Position takes priority over orientation, which `rotation=None` leaves free. Obstacles are ignored.
     """
-    model, unbow = _arm_model(side), from_vector_rad((0, -bow_rad, 0))
-    position_m = WAIST_M + unbow @ (position_m - WAIST_M)
-    wanted = np.eye(3) if rotation is None else unbow @ rotation
+    model, position_m = _arm_model(side), bend.upright_m(position_m)
+    wanted = np.eye(3) if rotation is None else bend.rotation.T @ rotation
     hand = mink.FrameTask(
         f"{side}_hand", "site", 1.0, 0.0 if rotation is None else _ORIENTATION_COST, lm_damping=0.5
     )
@@ -81,10 +98,10 @@ def _preferred_rad(side: str, hand_height_m: float) -> np.ndarray:
     return STANCE_RAD[ARMS].reshape(2, -1)[SIDES.index(side)] + lift * _LEFT_ELBOW_OUT_RAD
 
 
-def hand_position_m(side: str, arm_rad: np.ndarray, bow_rad: float = 0.0) -> np.ndarray:
+def hand_position_m(side: str, arm_rad: np.ndarray, bend: Bend = UPRIGHT) -> np.ndarray:
     """Return a hand's position in the heading frame, for its arm's 7 joint angles."""
     upright_m = mink.Configuration(_arm_model(side), arm_rad).data.site(f"{side}_hand").xpos
-    return WAIST_M + from_vector_rad((0, bow_rad, 0)) @ (upright_m - WAIST_M)
+    return bend.bent_m(upright_m)
 
 
 @functools.cache

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 from lib.sim.assets import robot_spec
 from lib.sim.g1.joints import (
     ARMATURE_KG_M2,
-    ARMS,
     CONTROL_HZ,
     DAMPING_NM_S_RAD,
     FINGER_JOINTS,
+    FIRM_DAMPING_NM_S_RAD,
+    FIRM_STIFFNESS_NM_RAD,
     JOINTS,
     SIDES,
     STANCE_HEIGHT_M,
@@ -67,17 +68,18 @@ _RUBBER_HAND: _Capsule = ("hand", "wrist_yaw_link", 0.03, (0.02, 0, 0, 0.135, 0,
 def g1_spec(*, hands: bool = False) -> mujoco.MjSpec:
     """Return a new spec of the robot alone, to which a suite adds its scene.
 
-    With `hands`, it has Dex3 hands and the sites "left_hand" and "right_hand". The first 29 actuators are
-    position servos in the order of JOINTS, and those of FINGER_JOINTS follow. Targets are unbounded, as the
-    controllers expect, but each joint's torque is limited to its motor's.
+    With `hands`, it is the whole-body controller's robot, with that controller's gains, Dex3 hands and the
+    sites "left_hand" and "right_hand". The first 29 actuators are position servos in the order of JOINTS, and
+    those of FINGER_JOINTS follow. Targets are unbounded, as the controllers expect, but each joint's torque
+    is limited to its motor's.
     """
     spec = robot_spec("unitree_g1/g1_with_hands.xml" if hands else "unitree_g1/g1.xml")
     spec.option.timestep = TIMESTEP_S
     for element in (*spec.keys, *spec.sensors, *spec.actuators):
         spec.delete(element)
-    gains = zip(STIFFNESS_NM_RAD, DAMPING_NM_S_RAD, strict=True)
-    for name, gain, armature in zip(JOINTS, gains, ARMATURE_KG_M2, strict=True):
-        _add_servo(spec, name, *gain, armature, friction_nm=0.0)
+    gains = (FIRM_STIFFNESS_NM_RAD, FIRM_DAMPING_NM_S_RAD) if hands else (STIFFNESS_NM_RAD, DAMPING_NM_S_RAD)
+    for name, stiffness, damping, armature in zip(JOINTS, *gains, ARMATURE_KG_M2, strict=True):
+        _add_servo(spec, name, stiffness, damping, armature, friction_nm=0.0)
     for name in FINGER_JOINTS if hands else ():
         _add_servo(spec, name, *_FINGER_GAINS, _FINGER_ARMATURE_KG_M2, _FINGER_FRICTION_NM)
     _replace_collision(spec, hands)
@@ -165,6 +167,7 @@ class Body:
         self.velocity_m_s = root.qvel[:3]  # in the world
         self.spin_rad_s = root.qvel[3:]  # in the pelvis's frame
         self.rotation = data.xmat[self.pelvis_id].reshape(3, 3)
+        self.lean_rad = 0.0  # by which the controller means the pelvis to lean forwards
 
     @property
     def joints_rad(self) -> np.ndarray:
@@ -181,26 +184,32 @@ class Body:
 
     @property
     def yaw_rad(self) -> float:
-        return math.atan2(self.rotation[1, 0], self.rotation[0, 0])
+        ahead = self.rotation @ (math.cos(self.lean_rad), 0, math.sin(self.lean_rad))
+        return math.atan2(ahead[1], ahead[0])
 
     @property
     def is_toppling(self) -> bool:
         """Whether the pelvis tilts more than it does in any walk or crouch."""
-        return bool(self.rotation[2, 2] < math.cos(TOPPLING_TILT_RAD))
+        return self._uprightness < math.cos(TOPPLING_TILT_RAD)
 
     @property
     def has_fallen(self) -> bool:
         """Whether the pelvis is too low or too tilted, for a level floor at z = 0."""
-        return bool(self.position_m[2] < FALLEN_HEIGHT_M or self.rotation[2, 2] < math.cos(FALLEN_TILT_RAD))
+        return bool(self.position_m[2] < FALLEN_HEIGHT_M or self._uprightness < math.cos(FALLEN_TILT_RAD))
+
+    @property
+    def _uprightness(self) -> float:
+        """The cosine of the pelvis's tilt from the lean that it should have."""
+        return float(self.rotation[2] @ (-math.sin(self.lean_rad), 0, math.cos(self.lean_rad)))
 
     @property
     def targets_rad(self) -> np.ndarray:
         return self.data.ctrl[self.actuator_ids]
 
     @property
-    def arm_sag_rad(self) -> np.ndarray:
-        """The offset to add to the arms' servo targets so that the soft servos hold the arms' weight."""
-        return self.data.qfrc_bias[self.dof_ids[ARMS]] / STIFFNESS_NM_RAD[ARMS]
+    def sag_rad(self) -> np.ndarray:
+        """What to add to the targets of the waist and the arms, for their servos to hold their weight."""
+        return self.data.qfrc_bias[self.dof_ids] / self.model.actuator_gainprm[self.actuator_ids, 0]
 
     def stand(self, floor_m: ArrayLike = (0, 0, 0), yaw_rad: float = 0.0) -> None:
         """Place the robot in its stance over a point of the floor. Call `Physics.refresh` afterwards."""

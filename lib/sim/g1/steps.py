@@ -13,20 +13,22 @@ import numpy as np
 from lib.core.errors import Refusal
 from lib.core.fields import Number, Quaternion, Vector
 from lib.core.interface import Command, Interface
-from lib.core.sequence import Step, StepMotion, Stopped
+from lib.core.sequence import COMMAND, Step, StepMotion, Stopped
 from lib.sim.g1 import walking
 from lib.sim.g1.hand_servo import HandServo, Pose, command_frame
+from lib.sim.g1.interface import WHOLE_BODY
 from lib.sim.g1.joints import CONTROL_HZ, SIDES
-from lib.sim.g1.reach import PELVIS_RANGE_M
+from lib.sim.g1.pace import HIGHEST
+from lib.sim.g1.reach import Bend
 from lib.sim.g1.walking import STAND
-from lib.sim.g1.whole_body import WHOLE_BODY, WholeBody
+from lib.sim.g1.whole_body import WholeBody
 from lib.sim.rotations import UP, from_wxyz, from_yaw, length, to_wxyz
 
 HAND_M_S = 0.2
-LOWEST_WALK_M = 0.62
 
 _GRIP_S = 0.7  # from fully open to closed
-_CROUCH_M_S, _BOW_RAD_S, _POSTURE_SETTLE_STEPS = 0.15, 0.3, 20
+_CROUCH_M_S, _BEND_RAD_S, _POSTURE_SETTLE_STEPS = 0.25, 0.8, 10
+_POSTURE = ("pelvis_height", "lean", "bow")
 _EMPTY_RAD = 0.25  # closed fingers that lack less than this in all are holding nothing
 _CLOSE_M = 0.02  # a hand that ends further from its target is reported
 _SNAGGED_M = 0.1  # how far a hand is pushed from its place before a walk stops
@@ -46,22 +48,22 @@ BRISK_WALK = replace(
     WALK,
     fields=(
         *WALK.fields,
-        replace(_COMMANDED["lean"], meaning="on the way; null is 0"),
-        replace(_COMMANDED["clock"], meaning="on the way; null is 1"),
+        Number("speed", f"m/s; null is {walking.WALK_M_S}", 0.1, HIGHEST.forward_m_s, nullable=True),
+        *(_COMMANDED[name] for name in ("lean", "clock")),
         Number("within", f"m of the place; null is {walking.WITHIN_M}", 0.015, 0.5, nullable=True),
     ),
 )
 DRIVE = Interface(
     "drive",
-    "Send velocity commands for a time, with no steering; null is 0. As the last step, it walks on; "
+    "Send velocity commands for a time, unsteered; a null velocity is 0. As the last step, it walks on; "
     f"before a move or a grip it takes {walking.SETTLE_STEPS} more steps to stand.",
     (Number("seconds", "", 0, 20), *(_COMMANDED[name] for name in ("forward", "left", "turn", "lean"))),
 )
 POSTURE = Interface(
     "posture",
-    f"Crouch at {_CROUCH_M_S} m/s and bow at {_BOW_RAD_S} rad/s, then settle for "
+    f"Crouch at {_CROUCH_M_S} m/s and bend at {_BEND_RAD_S} rad/s, then settle for "
     f"{_POSTURE_SETTLE_STEPS} steps. The hands ride along.",
-    (_COMMANDED["pelvis_height"], _COMMANDED["bow"]),
+    tuple(_COMMANDED[name] for name in _POSTURE),
 )
 MOVE = Interface(
     "move",
@@ -78,6 +80,11 @@ GRIP = Interface(
     "Set fingers, 0 closed to 1 open. 0 expects an object; for a fist give 0.01.",
     tuple(Number(side, "", 0, 1, nullable=True) for side in SIDES),
 )
+ORDINARY = replace(
+    WHOLE_BODY,
+    name=COMMAND,
+    meaning="Command legs and hands at once, in the heading frame.",
+)
 ADVICE = (
     "A null leaves that part as it is. Nothing steers round obstacles. A sequence stops early if a "
     "hand or the walk is blocked, a point is out of reach, fingers close on nothing, a grip is lost, or the "
@@ -93,7 +100,7 @@ class _Expected:
     place_m: np.ndarray
     yaw_rad: float
     pelvis_height_m: float
-    bow_rad: float
+    bend: Bend
 
 
 class Steps:
@@ -115,13 +122,17 @@ class Steps:
         """Raise Refusal if a step is impossible from the `expected` pose, and return the pose after it."""
         robot, given = self._robot, step.arguments
         if expected is None:
+            if step.kind == COMMAND:
+                robot.prepare(given)
             self._frame, self._passed_m, self._kept_m = self._frame_now(), None, {}
-            posture = robot.settings["pelvis_height"], robot.settings["bow"]
+            posture = robot.settings["pelvis_height"], robot.bend
             expected = _Expected(
                 command_frame(robot), walking.place_m(self._body), self._body.yaw_rad, *posture
             )
-        if step.kind in (WALK.name, DRIVE.name) and expected.pelvis_height_m < LOWEST_WALK_M:
-            raise Refusal(f"it cannot walk this low: first raise pelvis_height to {LOWEST_WALK_M} or more")
+        bend = Bend(
+            _or(given.get("lean"), expected.bend.lean_rad), _or(given.get("bow"), expected.bend.bow_rad)
+        )
+        expected = replace(expected, bend=bend)
         if step.kind == WALK.name:
             to_m, heading_rad = self._destination(given)
             if heading_rad is None:
@@ -132,16 +143,16 @@ class Steps:
         if step.kind == POSTURE.name:
             height_m = _or(given["pelvis_height"], expected.pelvis_height_m)
             origin_m = expected.torso.origin_m + UP * (height_m - expected.pelvis_height_m)
-            torso, bow_rad = Pose(origin_m, expected.torso.rotation), _or(given["bow"], expected.bow_rad)
-            return replace(expected, torso=torso, pelvis_height_m=height_m, bow_rad=bow_rad)
-        if step.kind == DRIVE.name:  # where it ends is unknown, so later hand targets are checked as they run
+            return replace(expected, torso=Pose(origin_m, expected.torso.rotation), pelvis_height_m=height_m)
+        if step.kind in (
+            DRIVE.name,
+            COMMAND,
+        ):  # where it ends is unknown, so later hand targets are checked as they run
             return replace(expected, torso=Pose(np.full(3, np.nan), np.eye(3)))
         for side in SIDES if step.kind == MOVE.name and np.isfinite(expected.torso.origin_m).all() else ():
             if given[side] is not None:
                 target = self._hand_target(side, given)
-                if cause := self._out_of_reach(
-                    side, *target, expected.torso, expected.bow_rad, _REACH_SLACK_M
-                ):
+                if cause := self._out_of_reach(side, *target, expected.torso, expected.bend, _REACH_SLACK_M):
                     raise Refusal(cause)
         return expected
 
@@ -154,7 +165,9 @@ class Steps:
         self._passed_m = None
         if step.kind == DRIVE.name:
             return self._watched(self._drive(step.arguments))
-        was_walking = any(self._robot.settings[name] for name in ("forward", "left", "turn"))
+        if step.kind == COMMAND:
+            return self._watched(self._command(step.arguments))
+        was_walking = self._robot.legs.is_stepping
         self._robot.command(STAND)
         if step.kind == POSTURE.name:
             return self._watched(self._posture(step.arguments, following))
@@ -196,9 +209,10 @@ class Steps:
         passes = heading_rad is None and following is not None and following.kind == WALK.name
         from_m = walking.place_m(self._body) if self._passed_m is None else self._passed_m
         self._passed_m = to_m if passes else None
-        gait = walking.Gait(_or(given.get("lean"), 0.0), _or(given.get("clock"), 1.0))
+        self._robot.command({name: given.get(name) for name in ("lean", "clock")})
+        speed_m_s = _or(given.get("speed"), walking.WALK_M_S)
         within_m = _or(given.get("within"), walking.WITHIN_M)
-        commands = walking.walk(self._body, from_m, to_m, heading_rad, gait, within_m, passes)
+        commands = walking.walk(self._body, from_m, to_m, heading_rad, speed_m_s, within_m, passes)
         start_m = np.array(
             [HandServo.sag_m(self._robot, side) * self._holds(side) for side in SIDES]
         )  # a load's
@@ -216,8 +230,18 @@ class Steps:
         return f"it stands {miss_m:.2f} m from the place" if not passes and miss_m > 2 * within_m else None
 
     def _drive(self, given: Command) -> StepMotion:
-        self._robot.command({name: _or(given[name], 0.0) for name in STAND})
+        self._robot.command({name: _or(given[name], 0.0) for name in STAND} | {"lean": given["lean"]})
         return self._ticks(max(1, round(given["seconds"] * CONTROL_HZ)))
+
+    def _command(self, given: Command) -> StepMotion:
+        try:
+            self._robot.command(given)
+        except Refusal as cause:
+            raise Stopped(str(cause)) from None
+        for steps_left in range(given["steps"], 0, -1):
+            self._advance(steps_left)
+            yield
+        return None
 
     def _once_standing(self, step: Step, was_walking: bool) -> StepMotion:
         """Run a move or a grip. A hand that the last strides carry along would be taken for a blocked one."""
@@ -225,15 +249,14 @@ class Steps:
         return (yield from (self._move if step.kind == MOVE.name else self._grip)(step.arguments))
 
     def _posture(self, given: Command, following: Step | None) -> StepMotion:
-        settings = self._robot.settings
-        start = np.array([settings["pelvis_height"], settings["bow"]])
-        end = np.array([_or(given["pelvis_height"], start[0]), _or(given["bow"], start[1])])
-        if following and following.kind in (WALK.name, DRIVE.name) and LOWEST_WALK_M <= end[0] < start[0]:
-            self._robot.command(given)  # it ducks as it walks, at the controller's own rate
+        if following and following.kind in (WALK.name, DRIVE.name):
+            self._robot.command(given)  # it changes as it walks, at the controller's own rates
             return (yield from self._ticks(1))
-        steps = math.ceil((np.abs(end - start) / (_CROUCH_M_S, _BOW_RAD_S)).max() * CONTROL_HZ)
-        for height_m, bow_rad in np.linspace(start, end, steps + 1)[1:].tolist():
-            self._robot.command({"pelvis_height": float(np.clip(height_m, *PELVIS_RANGE_M)), "bow": bow_rad})
+        start = np.array([self._robot.settings[name] for name in _POSTURE])
+        end = np.array([_or(given[name], now) for name, now in zip(_POSTURE, start, strict=True)])
+        steps = math.ceil((np.abs(end - start) / (_CROUCH_M_S, _BEND_RAD_S, _BEND_RAD_S)).max() * CONTROL_HZ)
+        for posture in np.linspace(start, end, steps + 1)[1:].tolist():
+            self._robot.command(dict(zip(_POSTURE, posture, strict=True)))
             yield from self._ticks(1)
         return (yield from self._ticks(_POSTURE_SETTLE_STEPS if steps else 1))
 
@@ -248,10 +271,10 @@ class Steps:
         )
         for servo in servos:
             if servo.is_stuck:
-                torso, bow_rad = command_frame(self._robot), self._robot.settings["bow"]
+                torso, bend = command_frame(self._robot), self._robot.bend
                 slack_m = servo.miss_m / 2  # reach is the cause only if it explains most of the miss
                 raise Stopped(
-                    self._out_of_reach(servo.side, servo.target_m, servo.rotation, torso, bow_rad, slack_m)
+                    self._out_of_reach(servo.side, servo.target_m, servo.rotation, torso, bend, slack_m)
                     or f"the {servo.side} hand was blocked {servo.miss_m:.2f} m from its target"
                 )
         short = [
@@ -320,14 +343,14 @@ class Steps:
         target_m: np.ndarray | None,
         rotation: np.ndarray | None,
         torso: Pose,
-        bow_rad: float,
+        bend: Bend,
         slack_m: float,
     ) -> str:
         """Return why a hand cannot reach a pose in the world from this torso, or "" if it can."""
         assert target_m is not None
         local_m = torso.to_local(target_m)
         wxyz = None if rotation is None else to_wxyz(torso.rotation.T @ rotation)
-        nearest_m = self._robot.nearest_reachable_m(side, local_m, bow_rad, wxyz)
+        nearest_m = self._robot.nearest_reachable_m(side, local_m, bend, wxyz)
         if length(nearest_m - local_m) <= slack_m + 0.001:
             return ""
         nearest = self._frame.to_local(torso.to_world(nearest_m)).round(3).tolist()

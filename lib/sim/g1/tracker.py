@@ -128,7 +128,7 @@ class DistilledTracker:
     def targets_rad(self, frame: np.ndarray, last_frame: np.ndarray) -> np.ndarray:
         targets_rad = frame[frames.ANGLES].copy()
         targets_rad[BALANCING] += MAX_CORRECTION_RAD * self._actor.act(tracker_inputs(self._body, frame))
-        targets_rad[ARMS] += self._body.arm_sag_rad + _ARM_LEAD_S * frame[frames.SPEEDS][ARMS]
+        targets_rad[ARMS] += self._body.sag_rad[ARMS] + _ARM_LEAD_S * frame[frames.SPEEDS][ARMS]
         return targets_rad
 
 

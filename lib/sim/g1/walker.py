@@ -62,7 +62,7 @@ class Walker:
         self.phase_rad = 0.0 if stride.stands else turned_rad % math.tau
         targets_rad = stance_rad + ACTION_SCALE_RAD * self.action
         if stride.arms_rad is not None:
-            targets_rad[ARMS] = stride.arms_rad + self.body.arm_sag_rad
+            targets_rad[ARMS] = stride.arms_rad + self.body.sag_rad[ARMS]
         return targets_rad
 
     def _observe(self, stride: Stride, stance_rad: np.ndarray) -> np.ndarray:

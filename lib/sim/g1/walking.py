@@ -1,34 +1,30 @@
-"""Walk the G1 to a place by odometry: velocity commands for the frozen walker, one for each control step."""
+"""Walk the G1 to a place by odometry: velocity commands for the legs, one for each control step."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from lib.core.sequence import Stopped
 from lib.sim.g1.joints import CONTROL_HZ, SIDES
+from lib.sim.g1.pace import HIGHEST
 from lib.sim.g1.robot import Body
 from lib.sim.rotations import from_yaw, length
 
 type Velocities = dict[str, float]
 
-STAND: Velocities = {"forward": 0, "left": 0, "turn": 0, "lean": 0}
-WITHIN_M = 0.04
+STAND: Velocities = {"forward": 0, "left": 0, "turn": 0}
+WITHIN_M, WALK_M_S = 0.03, 0.8
 
-_WITHIN_RAD = 0.12
-_SHUFFLE_M, _SHUFFLE_HZ = 0.5, 1.4  # it shuffles the last stretch, in quick steps because they sway less
+_WITHIN_RAD = 0.06
+_SHUFFLE_M = 0.5  # it shuffles the last stretch, turning to its heading meanwhile
+_BRAKING_M_S2 = 1.5
 _SIDESTEP_M = 1.5  # a shorter walk with a heading is all shuffled, so that the robot need not turn away
 _PASS_M, _SIGHT_M = 0.25, 1.2
 SETTLE_STEPS, _TRIES = 35, 3
 _PATIENCE_STEPS = 4 * CONTROL_HZ  # of shuffling near the place, after which it settles for where it is
 _BLOCKED_STEPS, _BLOCKED_M, _BLOCKED_RAD = 3 * CONTROL_HZ, 0.08, 0.2
-
-
-class Gait(NamedTuple):
-    lean_rad: float
-    clock_hz: float
 
 
 def place_m(body: Body) -> np.ndarray:
@@ -46,11 +42,27 @@ def arrival_rad(from_m: np.ndarray, to_m: np.ndarray, yaw_rad: float) -> float:
     return math.atan2(y_m, x_m) if math.hypot(x_m, y_m) > _SHUFFLE_M else yaw_rad
 
 
-def march(body: Body, heading_rad: float, lean_rad: float) -> Velocities:
-    """Return the command to walk at full speed on a heading, slowing down in a sharp turn."""
+def march(body: Body, heading_rad: float, speed_m_s: float) -> Velocities:
+    """Return the command to walk or run on a heading, slowing down in a sharp turn."""
     error_rad = math.remainder(heading_rad - body.yaw_rad, math.tau)
-    speed = max(0.0, 1 - (error_rad / 1.1) ** 2)
-    return {"forward": speed, "left": 0, "turn": clamp(2 * error_rad, 1), "lean": lean_rad * speed**2}
+    share = max(0.0, 1 - (error_rad / 1.1) ** 2)
+    return {"forward": share * speed_m_s, "left": 0, "turn": clamp(2.5 * error_rad, HIGHEST.turn_rad_s)}
+
+
+def braked_m_s(speed_m_s: float, gap_m: float) -> float:
+    """Return a speed, or the lower one from which the robot can slow to a shuffle before a place."""
+    return min(speed_m_s, math.sqrt(0.6**2 + 2 * _BRAKING_M_S2 * max(0.0, gap_m - _SHUFFLE_M)))
+
+
+def shuffle(body: Body, to_m: np.ndarray, heading_rad: float) -> Velocities:
+    """Return the command that steps onto a nearby place in any direction, while turning to a heading."""
+    ahead_m, left_m = (to_m - place_m(body)) @ from_yaw(body.yaw_rad)[:2, :2]
+    turn_rad = math.remainder(heading_rad - body.yaw_rad, math.tau)
+    return {
+        "forward": clamp(2 * ahead_m, 0.6),
+        "left": clamp(2 * left_m, 0.5),
+        "turn": clamp(2.5 * turn_rad, 1.2),
+    }
 
 
 def clamp(value: float, bound: float) -> float:
@@ -63,7 +75,7 @@ def walk(
     from_m: np.ndarray,
     to_m: np.ndarray,
     heading_rad: float | None,
-    gait: Gait,
+    speed_m_s: float,
     within_m: float,
     passes: bool,
 ) -> Iterator[Velocities]:
@@ -88,8 +100,7 @@ def walk(
         ahead_m = min(span_m, (place_m(body) - from_m) @ (to_m - from_m) / max(span_m, 1e-6) + _SIGHT_M)
         x_m, y_m = from_m + (to_m - from_m) * ahead_m / max(span_m, 1e-6) - place_m(body)
         check_progress(math.remainder(math.atan2(y_m, x_m) - body.yaw_rad, math.tau))
-        lean_rad = gait.lean_rad * min(1.0, max(0.2, gap_m - 0.5))  # it cannot stop or turn in a full lean
-        yield march(body, math.atan2(y_m, x_m), lean_rad) | {"clock": gait.clock_hz}
+        yield march(body, math.atan2(y_m, x_m), speed_m_s if passes else braked_m_s(speed_m_s, gap_m))
     if passes:
         return
     heading_rad = arrival_rad(from_m, to_m, body.yaw_rad) if heading_rad is None else heading_rad
@@ -97,9 +108,8 @@ def walk(
         gaps.clear()
         slack, near_steps = 2 if attempt else 1, 0
         while near_steps < _PATIENCE_STEPS:
-            ahead_m, left_m = (to_m - place_m(body)) @ from_yaw(body.yaw_rad)[:2, :2]
             gap_m, turn_rad = (
-                math.hypot(ahead_m, left_m),
+                length(to_m - place_m(body)),
                 math.remainder(heading_rad - body.yaw_rad, math.tau),
             )
             if gap_m < slack * within_m and abs(turn_rad) < slack * _WITHIN_RAD:
@@ -111,8 +121,7 @@ def walk(
                 near_steps += 1
             else:
                 check_progress(turn_rad)
-            pace = {"forward": clamp(3 * ahead_m, 0.6), "left": clamp(4 * left_m, 0.6)}
-            yield pace | {"turn": clamp(2 * turn_rad, 0.8), "lean": 0, "clock": _SHUFFLE_HZ}
+            yield shuffle(body, to_m, heading_rad)
         yield from [STAND] * SETTLE_STEPS
         if near_steps == _PATIENCE_STEPS:
             return

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
+from lib.core.interface import Command
 from lib.core.sequence import Step, StepMotion
-from lib.core.world import State
+from lib.core.world import Motion, State
 from lib.sim.g1.hand_servo import Pose
 from lib.sim.g1.joints import CONTROL_HZ
 from lib.sim.g1.robot import Body
+from lib.sim.g1.stance import Stance
 from lib.sim.g1.steps import Steps
-from lib.sim.g1.whole_body import Stance, WholeBody
+from lib.sim.g1.whole_body import WholeBody
 from lib.sim.physics import Physics
 from lib.sim.rotations import UP, from_yaw, length
 from lib.sim.world import SimWorld
@@ -64,7 +67,6 @@ class WholeBodyWorld(G1World):
         super().__init__(model)
         self.robot = WholeBody(self.body)
         stance.take(self.robot, floor_m, yaw_rad)
-        self.physics.refresh()
         self._steps = Steps(self.robot, self.control_step, self.sequence_frame)
 
     @abstractmethod
@@ -74,6 +76,15 @@ class WholeBodyWorld(G1World):
     def sequence_frame(self) -> Pose:
         """Return the frame for the steps of a sequence that is given now. By default it is the world's."""
         return Pose(np.zeros(3), np.eye(3))
+
+    def move(self, interface: str, command: Command) -> Motion:
+        return self._commanded(self.robot.prepare(command), command["steps"])
+
+    def _commanded(self, take_effect: Callable[[], None], steps: int) -> Motion:
+        take_effect()  # only now, since the robot keeps its last command while the operator decides
+        for steps_left in range(steps, 0, -1):
+            self.control_step(steps_left)
+            yield
 
     def check_step(self, interface: str, step: Step, expected: Any) -> Any:
         return self._steps.check(step, expected)

@@ -3,7 +3,7 @@
 from lib.core.sequence import Sequences
 from lib.core.suite import Suite
 from lib.sim.g1 import CONTROL_HZ, steps
-from lib.sim.g1.whole_body import HAND_FACTS, WALKING_FACTS, WHOLE_BODY
+from lib.sim.g1.interface import HAND_FACTS, WALKING_FACTS, WHOLE_BODY
 from lib.sim.g1.world import IMAGE_PX
 from lib.suites.household.pieces import Piece, box, cylinder
 from lib.suites.household.tasks import TASKS, HouseholdTask
@@ -70,7 +70,7 @@ _FIELDS = {
 
 SUITE = Suite(
     name="household",
-    version=2,
+    version=3,
     tasks={task.name: task for task in TASKS},
     make_world=HouseholdWorld,
     control_hz=CONTROL_HZ,

@@ -12,7 +12,8 @@ from lib.core.errors import UsageError
 from lib.sim import solids, textures
 from lib.sim.g1 import CONTROL_HZ, Body, g1_spec
 from lib.sim.g1.robot import TIMESTEP_S
-from lib.sim.g1.whole_body import Stance, WholeBody, settled_stance
+from lib.sim.g1.stance import Stance, settled_stance
+from lib.sim.g1.whole_body import WholeBody
 from lib.sim.homes import paints
 from lib.sim.homes.catalogue import PIECES
 from lib.sim.homes.furniture import LOOKS

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
-from lib.core.interface import Command
 from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import Motion, ObjectState, Outcome, Sample, State
 from lib.sim import ik
 from lib.sim.extras import Extra, Surface
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
 from lib.sim.g1.hand_servo import Pose, command_frame
+from lib.sim.g1.interface import WHOLE_BODY
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
 from lib.sim.g1.robot import aim_head_camera
-from lib.sim.g1.whole_body import WHOLE_BODY, WholeBody
+from lib.sim.g1.whole_body import WholeBody
 from lib.sim.g1.world import SWAY_M, WholeBodyWorld, following_camera
 from lib.sim.interfaces import to_digits
 from lib.sim.object_state import by_label, item_states
@@ -124,24 +124,8 @@ class HouseholdWorld(WholeBodyWorld):
             )
         return surfaces
 
-    def move(self, interface: str, command: Command) -> Motion:
-        grips = {name: command[name] for name in ("left_grip", "right_grip") if command.get(name) is not None}
-        self.robot.command({**command, **dict.fromkeys(grips)})
-        return self._run(command["steps"], grips)
-
     def hold(self, steps: int) -> Motion:
-        return self._run(steps, {})
-
-    def _run(self, steps: int, grips: Mapping[str, float]) -> Motion:
-        """Run `steps` control steps, while moving the fingers to the openings in `grips`.
-
-        The fingers close gradually, because snapping shut would knock objects away.
-        """
-        for steps_left in range(steps, 0, -1):
-            for name, grip in grips.items():
-                self.robot.settings[name] = grip + (self.robot.settings[name] - grip) * (1 - 1 / steps_left)
-            self.control_step(steps_left)
-            yield
+        return self._commanded(lambda: None, steps)
 
     def control_step(self, steps_left: int) -> None:
         self.robot.drive(steps_left)

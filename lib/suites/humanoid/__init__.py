@@ -3,7 +3,7 @@
 from lib.core.sequence import Sequences
 from lib.core.suite import Suite
 from lib.sim.g1 import CONTROL_HZ, steps
-from lib.sim.g1.whole_body import HAND_FACTS, WALKING_FACTS, WHOLE_BODY
+from lib.sim.g1.interface import HAND_FACTS, WALKING_FACTS, WHOLE_BODY
 from lib.sim.g1.world import IMAGE_PX
 from lib.suites.humanoid.scene import HumanoidTask, SceneBuilder
 from lib.suites.humanoid.tasks import TASKS
@@ -35,7 +35,7 @@ _WORDING = {
 }
 
 _SEQUENCES = Sequences(
-    (steps.BRISK_WALK, steps.DRIVE, steps.POSTURE, steps.MOVE, steps.GRIP),
+    (steps.BRISK_WALK, steps.DRIVE, steps.POSTURE, steps.MOVE, steps.GRIP, steps.ORDINARY),
     """\
 x, y, z = observation["goals"]["target"]
 walk([x - 0.3, y - 0.2], heading=0)
@@ -47,6 +47,7 @@ wait(10)""",
 
 SUITE = Suite(
     name="humanoid",
+    version=2,
     tasks={task.name: task for task in TASKS},
     make_world=HumanoidWorld,
     control_hz=CONTROL_HZ,

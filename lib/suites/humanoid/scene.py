@@ -1,7 +1,7 @@
 """`HumanoidTask`, and the builder to which a task adds its scene."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import mujoco
@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from lib.core.suite import Task
 from lib.sim import solids, textures
 from lib.sim.g1 import g1_spec
+from lib.sim.g1.ground import GROUND_GROUP
 from lib.sim.g1.reach import WAIST_M
-from lib.sim.g1.whole_body import Stance, settled_stance
+from lib.sim.g1.stance import Stance, settled_stance
 from lib.sim.rotations import from_vector_rad, to_wxyz
 from lib.sim.surroundings import Lighting, add_floor, add_sky
 from lib.suites.humanoid.facts import Facts
@@ -38,6 +39,7 @@ class Part:
     """
 
     body: mujoco.MjsBody
+    group: int = 0  # of its solid shapes
 
     def box(self, centre_m: ArrayLike, half_m: ArrayLike, rgba: Rgba, **more: object) -> Self:
         return self._add(solids.box(half_m, centre_m), rgba, **more)
@@ -54,7 +56,8 @@ class Part:
         return self
 
     def _add(self, solid: solids.Solid, rgba: Rgba, **more: object) -> Self:
-        solid.add_to(self.body, rgba=rgba, castshadow=rgba[3] == 1, **more)
+        group = self.group if more.get("contype", 1) else 0
+        solid.add_to(self.body, rgba=rgba, castshadow=rgba[3] == 1, group=group, **more)
         return self
 
 
@@ -89,6 +92,10 @@ class SceneBuilder:
     def fixture(self, name: str, position_m: ArrayLike = ORIGIN) -> Part:
         """Add a body that cannot move."""
         return Part(self.spec.worldbody.add_body(name=name, pos=position_m))
+
+    def ground(self, name: str, position_m: ArrayLike = ORIGIN) -> Part:
+        """Add a fixture to walk on, such as stairs. The controller's elevation map holds only these."""
+        return replace(self.fixture(name, position_m), group=GROUND_GROUP)
 
     def thing(self, name: str, position_m: ArrayLike, wxyz: ArrayLike = (1, 0, 0, 0)) -> Part:
         """Add a loose object. The operator is told its pose."""

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from lib.core.camera import Camera
 from lib.core.errors import EpisodeError
-from lib.core.interface import Command
 from lib.core.snapshot import GoalState, Snapshot
 from lib.core.world import Motion, Outcome, Sample, State
 from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
@@ -124,15 +123,6 @@ class HumanoidWorld(WholeBodyWorld):
         if name != "outside":
             return None
         return following_camera(self.body.position_m, self._scene.view_m, aim_m=self._scene.aim_m)
-
-    def move(self, interface: str, command: Command) -> Motion:
-        self.robot.command(command)
-        return self._rewarded(command["steps"])
-
-    def _rewarded(self, steps: int) -> Motion:
-        for steps_left in range(steps, 0, -1):
-            self.control_step(steps_left)
-            yield
 
     def control_step(self, steps_left: int) -> None:
         self._step(steps_left)

@@ -8,7 +8,8 @@ import pytest
 
 from lib.core.errors import Refusal
 from lib.sim.g1.robot import on_open_ground
-from lib.sim.g1.whole_body import WholeBody, settled_stance
+from lib.sim.g1.stance import settled_stance
+from lib.sim.g1.whole_body import WholeBody
 
 
 def standing():

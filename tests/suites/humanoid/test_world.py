@@ -10,7 +10,8 @@ from lib.core.packet import scene_text
 from lib.episode.machine import Episode
 from lib.episode.setup import Setup
 from lib.experts import reference_for
-from lib.sim.g1.whole_body import WHOLE_BODY, WholeBody
+from lib.sim.g1.interface import WHOLE_BODY
+from lib.sim.g1.whole_body import WholeBody
 from lib.suites.humanoid import SUITE
 
 

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from lib.sim.g1.joints import SIDES
-from lib.sim.g1.whole_body import settled_stance
+from lib.sim.g1.stance import settled_stance
 from lib.sim.rotations import length
 from lib.suites.humanoid import parts
 from lib.suites.humanoid.facts import Facts

@@ -73,7 +73,7 @@ def _crawl(facts: Facts) -> float:
 def _stairs(scene: SceneBuilder) -> None:
     scene.geometry = "five steps up and five down, 0.18 high and 0.6 deep, from x = 0.5 and again every 6"
     parts.pen(scene, -2, 29, 4.95)
-    stairs = scene.fixture("stairs")
+    stairs = scene.ground("stairs")
     for flight in range(4):
         for step in range(5):
             shade = 0.8 - 0.12 * (step % 2)
@@ -84,7 +84,7 @@ def _stairs(scene: SceneBuilder) -> None:
 def _slopes(scene: SceneBuilder) -> None:
     scene.geometry = "a slope that rises 1.75 from x = 0.3 to 5.3 and falls again to 10.3, nine times over"
     parts.pen(scene, -3.85, 100, 5)
-    slopes, pitch_rad, half_m = scene.fixture("slopes"), math.atan2(1.75, 5), math.hypot(1.75, 5) / 2
+    slopes, pitch_rad, half_m = scene.ground("slopes"), math.atan2(1.75, 5), math.hypot(1.75, 5) / 2
     for hill in range(9):
         for side in (-1, 1):
             surface_m = np.array([5.3 + 10 * hill + 2.5 * side, 0, 0.875])
