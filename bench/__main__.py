@@ -14,6 +14,7 @@ BENCHMARKS = {
     "floors": "bench.floors",
     "simulation": "bench.simulation",
     "decision": "bench.decision",
+    "features": "bench.features",
     "quickstart": "bench.quickstart",
     "cost": "bench.cost",
     "episode_cost": "bench.episode_cost",
