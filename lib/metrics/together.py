@@ -6,7 +6,7 @@ from lib.core.errors import UsageError
 from lib.metrics.configurations import setting_texts
 from lib.metrics.episodes import prepare
 
-ALL_SUITES = "all suites"
+ALL_SUITES = "All suites"
 # These settings follow from the suite, so one operator has other values of them in each.
 SUITE_SETTINGS = ("condition", "interface", "prompt_hash", "controller", "max_decisions")
 

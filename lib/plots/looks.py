@@ -69,6 +69,8 @@ def looks_of(table: pd.DataFrame, names: pd.Series | None = None) -> Looks:
         return Looks(colours, distinct.groupby("condition").cumcount().to_dict(), {}, {})
 
     words = {name: distinct[name].map(lambda value, name=name: _in_words(name, value)) for name in columns}
+    if "operator" in columns:  # as in tables, so that the test server is never called a model
+        words["operator"] = words["operator"].mask(distinct["operator"] == "model", distinct["model"])
     if "perturbation" in columns:  # the colour tells the axis, and the shape the level
         levels = distinct["perturbation"].str.partition(":")
         words["perturbation"] = levels[0].replace("", "no perturbation")

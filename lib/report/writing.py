@@ -208,9 +208,6 @@ def _parts(
     if has_repeats(rows):
         yield "Repeats", "repeats", plots.repeats(table)
         yield "Repeats", "repeats", metrics.repeats(table)
-    for column, (name, summary) in _OWN_TABLES.items():
-        if len(measured := having(column, ("",), by_suite)):
-            yield "Success", name, summary(measured)
     if len(grouped := having("group")):
         yield "Success", "groups", metrics.success(grouped, by="group")
         if table is by_suite and _is_small(rows) and len(by_group := metrics.paired(grouped, by="group")):
@@ -234,6 +231,9 @@ def _parts(
     if rows["score"].between(0, 100, inclusive="neither").any():
         yield "By task", "score_by_task", plots.score_by_task(table)
     yield "By task", "success_by_task", metrics.success(table, by="task")
+    for column, (name, summary) in _OWN_TABLES.items():
+        if len(measured := having(column, ("",), by_suite)):
+            yield "Measures of a domain", name, summary(measured)
     if len(reviewed := having("operator_steps")):
         yield "Who did the work", "steps", metrics.steps(reviewed)
         yield "Who did the work", "steps", plots.step_shares(reviewed)

@@ -9,7 +9,10 @@ import pytest
 
 import lib
 from lib import metrics
+from lib.metrics.episodes import prepare
+from lib.plots.looks import looks_of
 from lib.report.findings import findings
+from lib.report.writing import _merged_if_thin
 from tests.metrics.synthetic import episode, series, solving, table
 
 
@@ -95,12 +98,17 @@ def test_many_suites_of_few_cases_are_taken_together(report, tmp_path):
         return [row for name, how in suites.items() for row in solving(solved, cases, how, suite=name, **own)]
 
     opening = report(*entry("good", 2), *entry("poor", 0)).partition("<dl>")[0]
-    assert "all suites: good has the highest success rate: 100.0% over 8 cases" in opening
+    assert "All suites: good has the highest success rate: 100.0% over 8 cases" in opening
     assert "its lead is established: the difference is +100.0 points on 8 cases" in opening
     assert f"p = {2 * 0.5**8:.4f}" in opening
     assert opening.count("success rate") == 1
     assert pd.read_csv(tmp_path / "tables" / "report_groups.csv")["successes"].tolist() == [2] * 4 + [0] * 4
-    assert "all suites" not in report(*entry("good", 6, cases=6), *entry("poor", 0, cases=6))
+    assert _merged_if_thin(enough := table(*entry("good", 6, cases=6)), prepare(enough)) is None
     other_prompt = [row | {"prompt_hash": "other"} for row in entry("poor", 0)]
     with pytest.raises(lib.UsageError, match="prompt_hash differs within a"):
         metrics.all_suites(table(*entry("good", 2), *other_prompt))
+
+
+def test_a_legend_does_not_call_the_test_server_a_model():
+    rows = table(*solving(1, 2, operator="model", model="test-server"), *solving(0, 2, operator="idle"))
+    assert set(looks_of(rows).colour_key) == {"idle", "test-server"}
