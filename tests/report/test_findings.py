@@ -103,7 +103,8 @@ def test_many_suites_of_few_cases_are_taken_together(report, tmp_path):
     assert f"p = {2 * 0.5**8:.4f}" in opening
     assert opening.count("success rate") == 1
     assert pd.read_csv(tmp_path / "tables" / "report_groups.csv")["successes"].tolist() == [2] * 4 + [0] * 4
-    assert _merged_if_thin(enough := table(*entry("good", 6, cases=6)), prepare(enough)) is None
+    enough = table(*entry("good", 6, cases=6))
+    assert _merged_if_thin(enough, prepare(enough)) is None
     other_prompt = [row | {"prompt_hash": "other"} for row in entry("poor", 0)]
     with pytest.raises(lib.UsageError, match="prompt_hash differs within a"):
         metrics.all_suites(table(*entry("good", 2), *other_prompt))
