@@ -166,24 +166,24 @@ class LegsEnvironment:
         toes_out_rad = wrapped(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]) - yaw_rad[:, None])
         rocking = np.hypot(feet[..., 2, 0] - plan.slope, feet[..., 2, 1]) * plan.stance
         terms = (  # each weight, and the error in units of its tolerance
-            (0.26, np.hypot(
+            (0.2, np.hypot(
                 miss_m_s.real / np.where(walks, 0.16 + 0.08 * speed_m_s, 0.06),
                 miss_m_s.imag / np.where(walks, 0.3, 0.06),
             )),
             (0.08, np.abs(plan.lag_m) / 0.07),
-            (0.08, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
-            (0.10, too_high_m / (0.025 + 0.005 * speed_m_s + 0.2 * uneven_m)),
-            (0.11, tilt_rad / (0.05 + 0.025 * speed_m_s)),
-            (0.15, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
+            (0.1, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
+            (0.17, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
+            (0.22, tilt_rad / (0.035 + 0.02 * speed_m_s)),
+            (0.12, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
             (0.06, _norm(slip_m_s) / np.where(walks, 0.2 + 0.1 * speed_m_s, 0.05)),
             (0.07, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.05 + 0.1 * speed_m_s)),
             (0.05, _norm(np.hypot(toes_out_rad, rocking)) / (0.18 + 0.05 * speed_m_s)),
-            (0.04, _norm(now.spin_rad_s) / np.where(walks, 0.6 + 0.5 * speed_m_s, 0.3)),
+            (0.08, _norm(now.spin_rad_s) / np.where(walks, 0.6 + 0.5 * speed_m_s, 0.3)),
         )  # fmt: skip
         # Without this factor, marking time in good style pays better than the first attempts to move.
         keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.6 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
         self._keeping_up += (keeping_up - self._keeping_up) / (3 * CONTROL_HZ)
-        reward = keeping_up * (0.4 + 0.7 * sum(weight / (1 + error**2) for weight, error in terms))
+        reward = keeping_up * np.maximum(1.2 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1)
 
         joints_rad, speeds_rad_s = now.joints_rad.reshape(-1, 12), now.joint_speeds_rad_s.reshape(-1, 12)
         torques_nm = FIRM_STIFFNESS_NM_RAD[LEGS] * (self._controls[:, LEGS] - joints_rad)
