@@ -75,14 +75,14 @@ class Gait:
         self.pace, rest = self.state[:, : len(_MAX_CHANGE)], self.state[:, len(_MAX_CHANGE) :]
         self.phase = rest[:, 0]  # in cycles: the left leg swings around 0.25, and the right around 0.75
         self.steps_left = rest[:, 1]  # before it stands
-        self._heading_rad, self._floor_m = rest[:, 2], rest[:, 3]
+        self.heading_rad, self._floor_m = rest[:, 2], rest[:, 3]
         self._levels_m = rest[:, 4:6]  # the height of ground that each foot is to clear or stand on
         self._due_m, self._centre_m = rest[:, 6:8], rest[:, 8:10]
         self._off_plan_m = rest[:, 10:12], rest[:, 12:14]  # ahead and left: how each foot stood, off its plan
 
     def restart(self, senses: Senses, which: np.ndarray | slice = slice(None)) -> None:
         """Take the robots' present places as the ones where they should stand."""
-        self._heading_rad[which] = senses.angles_rad()[2][which]
+        self.heading_rad[which] = senses.angles_rad()[2][which]
         self._levels_m[which] = senses.ankles_m[which, :, 2] - SOLE_M
         self._floor_m[which] = self._levels_m[which].min(-1)
         self._due_m[which] = self._centre_m[which] = senses.centre_m[which, :2]
@@ -158,10 +158,10 @@ class Gait:
 
     def _lag(self, centre_m: np.ndarray, yaw_rad: np.ndarray, walks: np.ndarray) -> tuple[np.ndarray, ...]:
         """Integrate the command, and return how far each robot is behind it, in the world."""
-        lag_rad = wrapped(self._heading_rad + self.pace[:, TURN] * _PERIOD_S - yaw_rad)
+        lag_rad = wrapped(self.heading_rad + self.pace[:, TURN] * _PERIOD_S - yaw_rad)
         lag_rad = within(lag_rad, -_LEASH_RAD, _LEASH_RAD)
-        self._heading_rad[:] = yaw_rad + lag_rad
-        lag_m = level(self._due_m) + level(self.pace) * np.exp(1j * self._heading_rad) * _PERIOD_S - centre_m
+        self.heading_rad[:] = yaw_rad + lag_rad
+        lag_m = level(self._due_m) + level(self.pace) * np.exp(1j * self.heading_rad) * _PERIOD_S - centre_m
         lag_m *= walks * _LEASH_M / np.maximum(np.abs(lag_m), _LEASH_M)
         self._due_m[:, 0], self._due_m[:, 1] = (centre_m + lag_m).real, (centre_m + lag_m).imag
         return lag_m, lag_rad

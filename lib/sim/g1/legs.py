@@ -113,11 +113,13 @@ class Legs:
     def restart(self) -> None:
         """Take the robot's present place as the one where it should stand. Call it after placing it."""
         self._balance.gait.restart(self._senses())
+        self._tell_body()
 
     def targets_rad(self, pace: Pace) -> tuple[np.ndarray, float]:
         """Return the 12 servo targets and the arms' swing. Call it once in each control step."""
         senses, balance = self._senses(), self._balance
         plan = balance.gait.advance(self._feasible(pace), senses, self._ground)
+        self._tell_body()
         outputs = self._network.act(balance.inputs(senses, plan))
         return balance.targets_rad(plan, outputs)[0], float(plan.arm_swing_rad[0])
 
@@ -127,6 +129,11 @@ class Legs:
     def restore(self, state: np.ndarray) -> None:
         self._balance.gait.state[0] = state[:-12]
         self._balance.corrections = np.array(state[-12:], np.float32).reshape(1, 2, 6)
+        self._tell_body()
+
+    def _tell_body(self) -> None:
+        gait = self._balance.gait
+        self._body.lean_rad, self._body.held_yaw_rad = float(gait.pace[0, LEAN]), float(gait.heading_rad[0])
 
     def _senses(self) -> Senses:
         body = self._body

@@ -168,6 +168,7 @@ class Body:
         self.spin_rad_s = root.qvel[3:]  # in the pelvis's frame
         self.rotation = data.xmat[self.pelvis_id].reshape(3, 3)
         self.lean_rad = 0.0  # by which the controller means the pelvis to lean forwards
+        self.held_yaw_rad = 0.0  # the heading that it holds, about which the pelvis swings in each stride
 
     @property
     def joints_rad(self) -> np.ndarray:

@@ -44,7 +44,7 @@ def arrival_rad(from_m: np.ndarray, to_m: np.ndarray, yaw_rad: float) -> float:
 
 def march(body: Body, heading_rad: float, speed_m_s: float) -> Velocities:
     """Return the command to walk or run on a heading, slowing down in a sharp turn."""
-    error_rad = math.remainder(heading_rad - body.yaw_rad, math.tau)
+    error_rad = math.remainder(heading_rad - body.held_yaw_rad, math.tau)
     share = max(0.0, 1 - (error_rad / 1.1) ** 2)
     return {"forward": share * speed_m_s, "left": 0, "turn": clamp(2.5 * error_rad, HIGHEST.turn_rad_s)}
 

@@ -32,6 +32,8 @@ AT_REST = {
 
 _PACE = ("forward", "left", "turn", "clock", "pelvis_height", "lean")  # in the order of Pace's fields
 _NEAREST_TRIES = 8
+# The arms hang a little out, so that the open thumbs clear the hips.
+_HANGING_RAD = STANCE_RAD[ARMS].reshape(2, -1) + np.outer((1, -1), (0, 0.1, 0, 0, 0, 0, 0))
 _WAIST_TILT = [JOINTS.index("waist_roll"), JOINTS.index("waist_pitch")]
 _SHOULDERS = [JOINTS.index(f"{side}_shoulder_pitch") for side in SIDES]
 _BOW_RAD_S, _ARM_RAD_S = 0.8, 6.0
@@ -61,7 +63,7 @@ class WholeBody:
             side: _Arm(
                 rad, rad, fingers.OPEN_RAD, fingers.OPEN_RAD, reach.hand_position_m(side, rad), np.zeros(4)
             )
-            for side, rad in zip(SIDES, STANCE_RAD[ARMS].reshape(2, -1), strict=True)
+            for side, rad in zip(SIDES, _HANGING_RAD, strict=True)
         }
         self._fingers = np.array([body.model.actuator(name).id for name in FINGER_JOINTS]).reshape(2, -1)
         self._torso = body.data.body("torso_link")
@@ -159,7 +161,6 @@ class WholeBody:
         targets_rad[_WAIST_TILT] += self._waist_rad()
         targets_rad[LEGS], swing_rad = self.legs.targets_rad(Pace(*(self.settings[name] for name in _PACE)))
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
-        body.lean_rad = self.legs.pace.lean_rad
         body.drive(targets_rad)
         body.data.ctrl[self._fingers] = fingers.MODEL_SIGNS * [arm.fingers_now_rad for arm in arms]
 
@@ -219,7 +220,6 @@ class WholeBody:
         self.settings, self._bow_rad = dict(zip(AT_REST, settings.tolist(), strict=True)), bow_rad.item()
         self._arms = {"left": _Arm(*arms[: len(arms) // 2]), "right": _Arm(*arms[len(arms) // 2 :])}
         self.legs.restore(legs)
-        self.body.lean_rad = self.legs.pace.lean_rad
 
 
 def _checked_fingers(side: str, given: Mapping[str, Any]) -> np.ndarray:
