@@ -26,8 +26,8 @@ from lib.training.legs_worlds import HANDS, heights_m, simplified_g1
 _VARIANTS = {"work": 6, "run": 3}  # the robots of each kind of practice, where more than one
 _EXERCISE_S, _EPISODE_S = (1.5, 4.5), (8.0, 16.0)
 _PUSHES_PER_S, _PUSH_M_S = 0.15, 0.25
-_UPPER_RAD_S, _FORCE_N_S = np.array([0.8, 3, 3, 3, 3]), 80.0
-_ARM_SWING = np.array([0, 1, 0, -1, 0])
+_UPPER_RAD_S, _FORCE_N_S = np.array([0.8, 0.8, 0.8, 3, 3, 3, 3]), 80.0
+_ARM_SWING = np.array([0, 0, 0, 1, 0, -1, 0])
 _FALL_COST = 0.2  # as a share of all that could still be earned
 _MAX_TORQUE_NM = np.tile([88, 139, 88, 139, 50, 50], 2)
 _MAX_SPEED_RAD_S = np.array([32, 20, 32, 20, 30, 30])  # the motors', as Unitree gives them
@@ -168,22 +168,24 @@ class LegsEnvironment:
         terms = (  # each weight, and the error in units of its tolerance
             (0.2, np.hypot(
                 miss_m_s.real / np.where(walks, 0.16 + 0.08 * speed_m_s, 0.06),
-                miss_m_s.imag / np.where(walks, 0.3, 0.06),
+                miss_m_s.imag / np.where(walks, 0.4, 0.06),
             )),
             (0.08, np.abs(plan.lag_m) / 0.07),
-            (0.1, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
+            (0.14, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
             (0.17, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
             (0.22, tilt_rad / (0.035 + 0.02 * speed_m_s)),
             (0.12, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
             (0.06, _norm(slip_m_s) / np.where(walks, 0.2 + 0.1 * speed_m_s, 0.05)),
             (0.07, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.05 + 0.1 * speed_m_s)),
             (0.05, _norm(np.hypot(toes_out_rad, rocking)) / (0.18 + 0.05 * speed_m_s)),
-            (0.08, _norm(now.spin_rad_s) / np.where(walks, 0.6 + 0.5 * speed_m_s, 0.3)),
+            (0.13, _norm(now.spin_rad_s) / np.where(walks, 0.5 + 0.4 * speed_m_s, 0.3)),
         )  # fmt: skip
         # Without this factor, marking time in good style pays better than the first attempts to move.
-        keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.6 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
+        keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.3 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
         self._keeping_up += (keeping_up - self._keeping_up) / (3 * CONTROL_HZ)
-        reward = keeping_up * np.maximum(1.2 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1)
+        reward = keeping_up * np.maximum(
+            1.3 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1
+        )
 
         joints_rad, speeds_rad_s = now.joints_rad.reshape(-1, 12), now.joint_speeds_rad_s.reshape(-1, 12)
         torques_nm = FIRM_STIFFNESS_NM_RAD[LEGS] * (self._controls[:, LEGS] - joints_rad)

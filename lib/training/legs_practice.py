@@ -13,15 +13,15 @@ SLOPES = (Hills(0.1, 0.7, False), Hills(0.18, 0.7, False), Hills(0.25, 0.7, Fals
 # The grounds of each kind of practice, from easy to hard.
 GROUNDS = {"work": (FLAT,), "run": (FLAT,), "stairs": STAIRS, "slopes": SLOPES}
 
-_ARMS_AT_REST_RAD = (0.2, 0.2, 0.2, -0.2)
-_HEAVIEST_N, _HARDEST_PULL_N = 25.0, 60.0
+_ARMS_AT_REST_RAD = (0.2, 0.3, 0.2, -0.3)
+_HEAVIEST_N, _HARDEST_PULL_N = 25.0, 75.0
 
 
 class Exercise(NamedTuple):
     """What one robot is asked for, during a few seconds."""
 
     pace: Pace
-    upper_rad: tuple[float, ...] = (0.0, *_ARMS_AT_REST_RAD)  # the targets of UPPER_JOINTS
+    upper_rad: tuple[float, ...] = (0.0, 0.0, 0.0, *_ARMS_AT_REST_RAD)  # the targets of UPPER_JOINTS
     hand_forces_n: np.ndarray = np.zeros((2, 3))
 
 
@@ -50,10 +50,10 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
         maybe(0.2, LOWEST.stagger_m, HIGHEST.stagger_m),
         maybe(0.2, LOWEST.width_m, HIGHEST.width_m, 0.23),
     )
-    arms_rad = [(maybe(0.65, -2.2, 0.7, 0.2), side * maybe(0.4, 0.0, 1.3, 0.2)) for side in (1, -1)]
+    arms_rad = [(maybe(0.65, -2.2, 0.7, 0.2), side * maybe(0.4, 0.0, 1.3, 0.3)) for side in (1, -1)]
     forces_n = np.zeros((2, 3))
     forces_n[:, 2] = -maybe(0.4, 0, _HEAVIEST_N), -maybe(0.4, 0, _HEAVIEST_N)
     pull_n, bearing_rad = maybe(0.25, 0, (0.3 + 0.7 * skill) * _HARDEST_PULL_N), rng.uniform(-np.pi, np.pi)
     forces_n[rng.integers(2), :2] = pull_n * np.cos(bearing_rad), pull_n * np.sin(bearing_rad)
-    upper_rad = (maybe(0.35, 0, 0.5), *arms_rad[0], *arms_rad[1])
+    upper_rad = (0.0, 0.0, maybe(0.35, 0, 0.5), *arms_rad[0], *arms_rad[1])
     return Exercise(Pace(*velocity, clock_hz, height_m, lean_rad, *feet_m), upper_rad, forces_n)

@@ -7,12 +7,12 @@ from itertools import pairwise
 import mujoco
 import numpy as np
 
-from lib.sim.g1.joints import JOINTS, LEGS, SIDES
+from lib.sim.g1.joints import JOINTS, LEGS, SIDES, WAIST
 from lib.sim.g1.robot import g1_spec
 from lib.sim.rotations import from_vector_rad, to_wxyz
 
-# The other joints are welded, which makes a step three times as fast and leaves the masses as they are.
-UPPER_JOINTS = ("waist_pitch", *(f"{side}_shoulder_{axis}" for side in SIDES for axis in ("pitch", "roll")))
+# The other joints are welded, which makes a step about twice as fast and leaves the masses as they are.
+UPPER_JOINTS = (*JOINTS[WAIST], *(f"{side}_shoulder_{axis}" for side in SIDES for axis in ("pitch", "roll")))
 HANDS = tuple(f"{side}_wrist_yaw_link" for side in SIDES)
 
 _COLLIDING = ("sole_a", "sole_b", "shin")

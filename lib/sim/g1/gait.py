@@ -25,6 +25,7 @@ _TOE_M = 0.14  # ahead of the ankle
 _LEASH_M, _LEASH_RAD = 0.2, 0.4  # the most lag that is remembered and made up for
 _CATCH_UP_PER_S = 1.5
 _LIFT_M_S, _CLIMB_S = 2.2, 0.15  # how fast a foot, and then the pelvis, follow the ground
+_LEAST_EDGE_M, _MAX_DODGE_M = 0.04, 0.14
 _PUSHED_M_S = (0.28, 0.5)  # a standing robot that moves faster ahead or sideways takes steps
 _STEPS_TO_STOP = 2
 _LEAD_S = 0.03  # by which the servos lag
@@ -71,7 +72,7 @@ class Gait:
     """The generator and its state: smoothed commands, the clock, and where each robot should be by now."""
 
     def __init__(self, robots: int) -> None:
-        self.state = np.zeros((robots, len(_MAX_CHANGE) + 14))
+        self.state = np.zeros((robots, len(_MAX_CHANGE) + 16))
         self.pace, rest = self.state[:, : len(_MAX_CHANGE)], self.state[:, len(_MAX_CHANGE) :]
         self.phase = rest[:, 0]  # in cycles: the left leg swings around 0.25, and the right around 0.75
         self.steps_left = rest[:, 1]  # before it stands
@@ -79,6 +80,7 @@ class Gait:
         self._levels_m = rest[:, 4:6]  # the height of ground that each foot is to clear or stand on
         self._due_m, self._centre_m = rest[:, 6:8], rest[:, 8:10]
         self._off_plan_m = rest[:, 10:12], rest[:, 12:14]  # ahead and left: how each foot stood, off its plan
+        self._dodges_m = rest[:, 14:16]  # by which each foot's landing is moved ahead, off a step's edge
 
     def restart(self, senses: Senses, which: np.ndarray | slice = slice(None)) -> None:
         """Take the robots' present places as the ones where they should stand."""
@@ -115,8 +117,12 @@ class Gait:
         off_plan_m = (level(senses.ankles_m) - centre_m[:, None]) / facing[:, None] - steady_m
         feet_m = steady_m + self._departures_m(cycle, off_plan_m, miss_m_s, homes_m)
 
-        to_go_m = (1 - cycle.carried) * np.maximum(stride_m_s.real, 0) / cycle.clock_hz
-        slope, relief_m = self._follow_ground(senses, facing, to_go_m, ground)
+        # What a foot in the air has yet to travel: its way past the body, and the body's own.
+        landing_m = (homes_m + stance_s * stride_m_s / 2).real - SOLE_AHEAD_M + _CATCH_S[0] * miss_m_s.real
+        swing_left_s = (1 - cycle.swung) * cycle.in_air / cycle.clock_hz
+        to_go_m = landing_m - (steady_m + off_plan_m).real + swing_left_s * measured_m_s.real[:, None]
+        slope, relief_m = self._follow_ground(senses, facing, cycle, to_go_m, ground)
+        feet_m += self._dodges_m * cycle.carried
         soles_z_m = self._levels_m + np.interp(speed_m_s, *_LIFT_M)[:, None] * np.sin(np.pi * cycle.swung)
         pelvis_z_m = self._floor_m + pace[:, HEIGHT]
 
@@ -215,7 +221,7 @@ class Gait:
         return torques_nm
 
     def _follow_ground(
-        self, senses: Senses, facing: np.ndarray, to_go_m: np.ndarray, ground: Ground | None
+        self, senses: Senses, facing: np.ndarray, cycle: _Cycle, to_go_m: np.ndarray, ground: Ground | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Move the feet's and the pelvis's levels with the ground, and return its slope and relief."""
         if ground is None:
@@ -226,6 +232,7 @@ class Gait:
         heel, toe = (heights_m[..., 2] - heights_m[..., 0]), (heights_m[..., 5] - heights_m[..., 3])
         slope = (np.maximum(np.minimum(heel, toe), 0) + np.minimum(np.maximum(heel, toe), 0)) / SCAN_M[4]
         flattened_m = heights_m - slope[..., None] * SCAN_M
+        to_go_m = np.maximum(to_go_m + self._dodge(cycle, to_go_m, flattened_m), 0) * (cycle.swung < 1)
         passed = (to_go_m[..., None] + _TOE_M) >= SCAN_M
         to_clear_m = np.where(passed, flattened_m, -np.inf).max(-1) - self._levels_m
         self._levels_m += to_clear_m.clip(-_LIFT_M_S * _PERIOD_S, _LIFT_M_S * _PERIOD_S)
@@ -233,3 +240,15 @@ class Gait:
         lower_m = np.take_along_axis(heights_m, landing, -1).min((1, 2))
         self._floor_m += (lower_m - self._floor_m) * _PERIOD_S / _CLIMB_S
         return slope, flattened_m - flattened_m[..., 2:3]
+
+    def _dodge(self, cycle: _Cycle, to_go_m: np.ndarray, flattened_m: np.ndarray) -> np.ndarray:
+        """Move each landing to the nearest place with no edge under the sole, and return by how much."""
+        edges = np.abs(np.diff(flattened_m)) > _LEAST_EDGE_M
+        is_clear = ~(edges[..., :-3] | edges[..., 1:-2] | edges[..., 2:-1] | edges[..., 3:])
+        shifts_m = SCAN_M[1:-3] - to_go_m[..., None]
+        nearest = np.where(is_clear, np.abs(shifts_m), np.inf).argmin(-1)[..., None]
+        shifts_m = np.take_along_axis(shifts_m, nearest, -1)[..., 0]
+        shifts_m *= (np.abs(shifts_m) > 0.02) & (np.abs(shifts_m) < _MAX_DODGE_M) & (to_go_m < SCAN_M[-4])
+        # Late in the swing the choice stands, or the foot would waver between two treads.
+        self._dodges_m[:] = np.where(cycle.swung < 0.6, shifts_m, self._dodges_m) * (cycle.swung < 1)
+        return self._dodges_m
