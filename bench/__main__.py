@@ -32,6 +32,7 @@ BENCHMARKS = {
     "policies": "bench.policies",
     "policy_fit": "bench.policy_fit",
     "dexterous": "bench.dexterous",
+    "hands": "bench.hands",
     "in_hand": "bench.in_hand",
     "course": "bench.course",
     "humanoid": "bench.humanoid",

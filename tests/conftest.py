@@ -12,6 +12,8 @@ from tests.paid import lab  # noqa: F401
 # `make test` exports a few of LIBERO's starts to this folder, apart from the user's own export.
 os.environ.setdefault("ASTRA_LIBERO", os.path.join(sys.prefix, "libero"))  # noqa: PTH118
 HAS_LIBERO = export_folder().exists()
+# No test downloads a robot. One that is in MENAGERIE_ROOT or was downloaded before is still found.
+os.environ["MENAGERIE_BASE_URL"] = "file:///no-downloads-in-tests"
 
 
 @pytest.hookimpl(wrapper=True)

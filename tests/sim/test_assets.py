@@ -7,6 +7,7 @@ import pytest
 from lib.core.errors import UsageError
 from lib.sim import assets, render
 from lib.sim.arms.hands import LEAP_RIGHT
+from lib.sim.menagerie import find_model
 
 
 def posed(spec):
@@ -25,7 +26,7 @@ def vertices_m(model, data, geom):
 
 @pytest.fixture(scope="module", params=["franka_emika_panda/panda_nohand.xml", "robotiq_2f85_v4/2f85.xml"])
 def light_and_original(request):
-    original = mujoco.MjSpec.from_file(str(assets._find(request.param)))
+    original = mujoco.MjSpec.from_file(str(find_model(request.param)))
     return posed(assets.robot_spec(request.param)), posed(original)
 
 
@@ -102,21 +103,13 @@ def test_a_cache_that_cannot_be_written_is_explained(own_menagerie):
         assets.robot_spec("ball/ball.xml")
 
 
-def test_wrong_names_and_roots_are_explained(tmp_path, monkeypatch):
-    with pytest.raises(UsageError, match=r"Did you mean 'robotiq_2f85_v4/2f85\.xml'"):
-        assets.robot_spec("robotiq_2f85_v4/2f58.xml")
-    monkeypatch.setenv("MENAGERIE_ROOT", str(tmp_path))
-    with pytest.raises(UsageError, match="MENAGERIE_ROOT"):
-        assets.robot_spec("robotiq_2f85_v4/2f85.xml")
-
-
 def test_a_hands_drawn_parts_keep_their_outline():
     """Without a skin, the brackets of its fingers are torn off and shards stand out of the rest."""
     light, original = (
         spec.compile()
         for spec in (
             LEAP_RIGHT.spec(),
-            mujoco.MjSpec.from_file(str(assets._find("leap_hand/right_hand.xml"))),
+            mujoco.MjSpec.from_file(str(find_model("leap_hand/right_hand.xml"))),
         )
     )
     directions = np.random.default_rng(0).normal(size=(3, 200))

@@ -10,6 +10,7 @@ from PIL import Image
 import lib
 from lib.episode.senses import Senses
 from lib.widgets.limbs import hand_position_m
+from tests.optional_hands import NEEDS_ALLEGRO, NEEDS_SHARPA
 from tests.widgets.hands import calls, click, enter, fill, hit, point, send, words
 
 CUBE = {"suite": "single_arm", "tasks": "rubiks_cube_into_bowl", "conditions": "direct"}
@@ -111,6 +112,8 @@ def test_arrows_follow_the_large_picture_and_repeat_goes_as_far_again(drive):
         ("kitchen", {"conditions": "direct"}, "position", 0.01),
         ("challenge", {"conditions": "direct", "perturbation": "camera:2"}, "position", 0.01),
         ("dexterous", {"conditions": "direct", "moves": "sequence"}, "left_position", 0.01),
+        pytest.param("dexterous", {"robot": "allegro"}, "left_position", 0.01, marks=NEEDS_ALLEGRO),
+        pytest.param("hanoi", {"robot": "sharpa"}, "left_position", 0.01, marks=NEEDS_SHARPA),
         ("household", {"tasks": "xmove_pick"}, "left_hand", 0.02),
         ("humanoid", {"tasks": "stand"}, "left_hand", 0.02),
         ("humanoid", {"tasks": "stand", "moves": "sequence"}, "left_hand", 0.02),

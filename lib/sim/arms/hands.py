@@ -18,10 +18,10 @@ _SQUEEZING = 0.1  # at openings below this, the targets press the pads together
 
 @dataclass(frozen=True, kw_only=True)
 class Fingertip:
-    """The last link of a finger: its body, the geom that is drawn there, and the centre of its pad."""
+    """The last link of a finger: its body and the centre of its pad."""
 
     body: str
-    geom: str
+    geom: str = ""  # needed only if the geom that is drawn there also collides, so that it stays in view
     centre_m: Point  # in the body's frame
 
 
@@ -87,6 +87,20 @@ class Grip:
     palm_box_m: tuple[Point, Point]  # its centre and half size, in the wrist's frame
     links: Mapping[str, Capsule]  # by body; each fingertip's is its pad
 
+    def mirrored(self) -> "Grip":
+        """Return the grip of the other hand, whose links must have the same capsules in their own frames."""
+
+        def across(point_m: Point) -> Point:
+            return point_m[0], -point_m[1], point_m[2]
+
+        return replace(
+            self,
+            point_m=across(self.point_m),
+            mount_m=across(self.mount_m),
+            camera_m=across(self.camera_m),
+            palm_box_m=(across(self.palm_box_m[0]), self.palm_box_m[1]),
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class HandModel:
@@ -94,7 +108,7 @@ class HandModel:
 
     name: str  # for the prompt
     model: Callable[[], mujoco.MjSpec]  # returns a fresh spec, with a position servo for each joint
-    joints: tuple[str, ...]  # in the order of the model's joints and servos
+    joints: tuple[str, ...]  # all of the model's, in the order of its servos
     palm: str  # the root body
     wrist_m: Point  # in the palm's frame: the middle of the heel of the hand
     wrist_wxyz: tuple[float, float, float, float] = (1, 0, 0, 0)
@@ -190,10 +204,5 @@ LEAP_LEFT = replace(
     model=partial(robot_spec, "leap_hand/left_hand.xml", skinned=True),
     wrist_m=(-0.1755, -0.0547, 0.015),
     reversed_joints=(*(f"{finger}_rot" for finger in _LEAP_FINGERS.values()), "th_axl"),
-    grip=replace(
-        _LEAP_GRIP,
-        point_m=(0.072, -0.015, -0.123),
-        mount_m=(0.06, -0.005, 0.023),
-        camera_m=(0.0, 0.125, 0.105),
-    ),
+    grip=_LEAP_GRIP.mirrored(),
 )

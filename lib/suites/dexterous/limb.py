@@ -60,22 +60,30 @@ class Limb(Arm):
             finger_position=float,
         )
         super().__init__(kinematics, data, parts)
-        grip, fingers = hand.grip, slice(joints[0].id, joints[-1].id + 1)
+        # The servos are in the order of `hand.joints`, which need not be that of the model's joints.
+        grip, self._finger_ids = hand.grip, np.array([joint.id for joint in joints])
         self.grasps, self.fingertip_m = grip.grasps, grip.reach_m
-        self._finger_names, self._finger_range_rad = hand.joints, kinematics.jnt_range[fingers].T
-        self._pad_m = grip.links[hand.fingertips["thumb"].body].radius_m
+        self._finger_names, self._finger_range_rad = hand.joints, kinematics.jnt_range[self._finger_ids].T
+        self._pads_m = sum(grip.links[hand.fingertips[each].body].radius_m for each in ("thumb", "middle"))
         # Views, which follow the simulation.
-        self.action = data.ctrl[first : fingers.stop]
-        self.fingers_rad, self._fingers_rad_s = data.qpos[fingers], data.qvel[fingers]
-        self.commanded_fingers_rad = data.ctrl[fingers]
+        self.action = data.ctrl[first : first + ARM_SIZE + len(joints)]
+        self.commanded_fingers_rad = self.action[ARM_SIZE:]
         sites = {"wrist": "wrist"} | {finger: f"{finger}_tip" for finger in hand.fingertips}
         self.keypoints_m = {name: data.site(f"{side}/hand/{site}").xpos for name, site in sites.items()}
         self._last_nearest = (b"", ("", 0.0))
 
-        links = {model.body(f"{side}/hand/{name}").id for name in grip.links}
-        tip = model.body(f"{side}/hand/{hand.fingertips['thumb'].body}")
-        thumb = {tip.id, int(tip.parentid[0])}
-        self.jaws = (thumb, links - thumb)  # the bodies on either side of a grasp
+        # Contacts are listed by `weldid`, under which a body without a joint counts as its parent.
+        links = {int(model.body(f"{side}/hand/{name}").weldid[0]) for name in grip.links}
+        body, thumb = model.body(f"{side}/hand/{hand.fingertips['thumb'].body}"), set()
+        while body.id and body.name != f"{side}/hand/{hand.palm}":
+            thumb.add(body.id)
+            body = model.body(body.parentid[0])
+        self.jaws = (links & thumb, links - thumb)  # the bodies on either side of a grasp
+
+    def start_at(self, joints_rad: np.ndarray, fingers_rad: np.ndarray) -> None:
+        """Put the arm and the fingers at these angles, and command them to stay. It is for a new scene."""
+        self.joints_rad[:], self._data.qpos[self._finger_ids] = joints_rad, fingers_rad
+        self.command(np.append(joints_rad, fingers_rad))
 
     def observe(self) -> dict[str, Any]:
         return super().observe() | {
@@ -83,6 +91,10 @@ class Limb(Arm):
             "fingers": to_digits(self.fingers_rad, 2),
             "keypoints": {name: rounded(point_m) for name, point_m in self.keypoints_m.items()},
         }
+
+    @property
+    def fingers_rad(self) -> np.ndarray:
+        return self._data.qpos[self._finger_ids]
 
     @property
     def grasp(self) -> str:
@@ -98,11 +110,11 @@ class Limb(Arm):
         """The gap from the thumb's pad to the first two fingers', as a fraction of the open grasp's."""
         points_m = self.keypoints_m
         span_m = ((points_m["index"] + points_m["middle"]) / 2 - points_m["thumb"]) @ self.pose.rotation[:, 0]
-        return min(1.0, max(0.0, float(span_m - 2 * self._pad_m) / self.grasps[self.grasp].gap_m))
+        return min(1.0, max(0.0, float(span_m - self._pads_m) / self.grasps[self.grasp].gap_m))
 
     @property
     def opening_per_s(self) -> float:
-        return self.grasps[self.grasp].opening_per_s(self._fingers_rad_s)
+        return self.grasps[self.grasp].opening_per_s(self._data.qvel[self._finger_ids])
 
     def command(self, action: np.ndarray) -> None:
         self.action[:] = action

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from dataclasses import dataclass
 
 import mujoco
@@ -9,8 +10,10 @@ import numpy as np
 
 from lib.core.errors import UsageError
 from lib.sim.arms import panda
+from lib.sim.arms.allegro import ALLEGRO_LEFT, ALLEGRO_RIGHT
 from lib.sim.arms.hands import LEAP_LEFT, LEAP_RIGHT, HandModel
 from lib.sim.arms.pair import SIDES
+from lib.sim.arms.sharpa import SHARPA_LEFT, SHARPA_RIGHT
 from lib.sim.ik import Chain, Pose
 from lib.sim.props.prop import COLLISION_GROUP
 from lib.sim.rig import add_camera, attach, robot_digest, set_gains
@@ -70,6 +73,9 @@ class HandPair:
 
 
 LEAP = HandPair(name="leap", left=LEAP_LEFT, right=LEAP_RIGHT)
+ALLEGRO = HandPair(name="allegro", left=ALLEGRO_LEFT, right=ALLEGRO_RIGHT)
+SHARPA = HandPair(name="sharpa", left=SHARPA_LEFT, right=SHARPA_RIGHT)
+SHIPPED = {hands.name: hands for hands in (LEAP, ALLEGRO, SHARPA)}
 
 
 class Assembly:
@@ -98,12 +104,15 @@ def assembly_for(hands: HandPair) -> Assembly:
 
     Only the shipped hands are cached, since a user's model may be edited between two runs.
     """
-    return _leap_assembly() if repr(hands) == repr(LEAP) else Assembly(hands)
+    if repr(hands) == repr(SHIPPED.get(hands.name)):
+        return _shipped_assembly(hands.name, os.environ.get("MENAGERIE_ROOT"))
+    return Assembly(hands)
 
 
 @functools.cache
-def _leap_assembly() -> Assembly:
-    return Assembly(LEAP)
+def _shipped_assembly(name: str, checkout: str | None) -> Assembly:
+    """`checkout` is only part of the cache's key, since another checkout may have other models."""
+    return Assembly(SHIPPED[name])
 
 
 def _fault(hand: HandModel) -> str:
@@ -111,15 +120,17 @@ def _fault(hand: HandModel) -> str:
     spec, grip, tips = hand.model(), hand.grip, hand.fingertips.values()
     if not isinstance(spec, mujoco.MjSpec):
         return "its model must return a mujoco.MjSpec"
-    joints = [joint.name for joint in spec.joints]
-    if list(hand.joints) != joints or [servo.target for servo in spec.actuators] != joints:
-        return f"`joints` and the model's actuators must both follow the model's joints: {', '.join(joints)}"
+    joints = [servo.target for servo in spec.actuators]
+    if sorted(joints) != sorted(joint.name for joint in spec.joints):
+        return "its model needs one actuator for each joint, and no other"
+    if list(hand.joints) != joints:
+        return f"`joints` must follow the model's actuators: {', '.join(joints)}"
     for kind, names, known in (
         ("finger", ("thumb", "index", "middle"), list(hand.fingertips)),
         ("grasp", GRASPS, list(grip.grasps)),
         ("joint", hand.reversed_joints, joints),
         ("body", (hand.palm, *grip.links), [body.name for body in spec.bodies]),
-        ("geom", [tip.geom for tip in tips], [geom.name for geom in spec.geoms]),
+        ("geom", [tip.geom for tip in tips if tip.geom], [geom.name for geom in spec.geoms]),
         ("capsule in `links` for", [tip.body for tip in tips], list(grip.links)),
     ):
         if missing := [name for name in names if name not in known]:
@@ -178,13 +189,18 @@ def _hand(hand: HandModel) -> mujoco.MjSpec:
         spec.delete(sensor)
     for material in spec.materials:
         material.rgba = np.maximum(material.rgba, _DARKEST)
-    tips = {tip.geom for tip in hand.fingertips.values()}
+    tips = {tip.geom for tip in hand.fingertips.values() if tip.geom}
     for geom in spec.geoms:
         if geom.name in tips:
             geom.contype = geom.conaffinity = 0
         elif geom.contype:
             spec.delete(geom)
-    for joint, servo, stiffness in zip(spec.joints, spec.actuators, grip.stiffness_nm_rad, strict=True):
+    used = {geom.meshname for geom in spec.geoms}
+    for mesh in spec.meshes:
+        if mesh.name and mesh.name not in used:  # or every scene would compile it
+            spec.delete(mesh)
+    for servo, stiffness in zip(spec.actuators, grip.stiffness_nm_rad, strict=True):
+        joint = spec.joint(servo.target)
         joint.frictionloss, joint.armature = 0, _FINGER_ARMATURE_KG_M2
         set_gains(servo, stiffness, stiffness * _FINGER_LAG_S)
 

@@ -1,18 +1,21 @@
 """Make a suite for two arms with hands. The `dexterous` and `hanoi` suites both come from here."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from lib.core.suite import Review, RobotOptions, Suite
 from lib.policies import from_pixels_and_state
+from lib.sim.arms.hands import Grip
 from lib.sim.arms.pair import SIDES, prefixed
 from lib.suites.dexterous import control
 from lib.suites.dexterous.limb import WORKSPACES
-from lib.suites.dexterous.robot import BASE_Y_M, CAMERAS, LEAP, HandPair
+from lib.suites.dexterous.robot import BASE_Y_M, CAMERAS, LEAP, SHIPPED, HandPair
 from lib.suites.dexterous.scene import DexterousTask
 from lib.suites.dexterous.world import POLICY_INPUTS, DexterousWorld
 
+_LEVEL_RAD = 0.2  # the prompt calls a palm level if it is tipped by less than this
 _TAKEOVER_KINDS = ("approach", "grasp", "transport", "placement", "clearance")
 _FIELDS = {
     "position": "measured grip point [x, y, z] in m",
@@ -56,7 +59,7 @@ def make_suite(
         action_spaces=control.ACTION_SPACES,
         policy_inputs=POLICY_INPUTS,
         privileged_inputs=("objects",),
-        robots=RobotOptions(shipped=(LEAP,), install=install),
+        robots=RobotOptions(shipped=tuple(SHIPPED.values()), install=install),
     )
     return install(without_hands, LEAP)
 
@@ -83,6 +86,18 @@ def _install(max_segment_steps: int, max_correction_steps: int, suite: Suite, ha
     )
 
 
+def _palm(grip: Grip) -> str:
+    """Return the prompt's words for where the palm is when the grip frame is level."""
+    if grip.pitch_rad < _LEVEL_RAD:
+        return f"the palm faces down<if geometry>, {-grip.point_m[2]:.2f} above that point</if>"
+    (_, _, middle_m), (_, _, half_m) = grip.palm_box_m
+    above_m = (middle_m - half_m - grip.point_m[2]) / math.cos(grip.pitch_rad)
+    return (
+        f"the palm faces down and {grip.pitch_rad:g} rad towards -x<if geometry>, with its surface "
+        f"{above_m:.2f} above that point</if>"
+    )
+
+
 def _description(hands: HandPair) -> str:
     hand, grip = hands.right, hands.right.grip
     grasps = "\n".join(
@@ -95,9 +110,9 @@ Two Panda arms side by side, each with a {hand.name} hand ({", ".join(hand.finge
 Frame: origin on the table top midway between the bases<if geometry>, which are at y = +-{BASE_Y_M}</if>; x \
 forward (up in the head image), y left, z up.
 A hand's pose is its wrist's, with the origin moved to the grip point, where the pads meet. At orientation \
-[1, 0, 0, 0] the palm faces down<if geometry>, {-grip.point_m[2]:.2f} above that point</if>, and the thumb \
-(at -x) closes against the fingers (at +x). [cos(a/2), 0, 0, sin(a/2)] turns that by a about z; [cos(a/2), \
-sin(a/2), 0, 0] leans the wrist towards -y by a. Near the table, lean 0.8 at most.
+[1, 0, 0, 0] {_palm(grip)}, and the thumb (at -x) closes against the fingers (at +x). [cos(a/2), 0, 0, \
+sin(a/2)] turns that by a about z; [cos(a/2), sin(a/2), 0, 0] leans the wrist towards -y by a. Near the \
+table, lean 0.8 at most.
 Shape a hand with `grasp` and `gripper`, or with `fingers`: {", ".join(hand.joints)}. The same angles mirror \
 the other hand.
 {grasps}

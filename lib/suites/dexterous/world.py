@@ -69,9 +69,7 @@ class DexterousWorld(ArmWorld):
         model, data = self.physics.model, self.physics.data
         self._servos = self.limbs = control.Limbs(model, data, assembly, task.control_hz)
         for side, limb in self.limbs.items():
-            limb.joints_rad[:] = assembly.home_rad[side]
-            limb.fingers_rad[:] = limb.grasps[control.SMALL_GRASP].joints_rad(OPEN)
-            limb.command(np.append(limb.joints_rad, limb.fingers_rad))
+            limb.start_at(assembly.home_rad[side], limb.grasps[control.SMALL_GRASP].joints_rad(OPEN))
         self.physics.refresh()
         self.physics.settle(_SETTLE_STEPS)
         self.items = Items(model, data, objects, {side: [f"{side}/link0"] for side in SIDES})

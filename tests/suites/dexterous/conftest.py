@@ -10,8 +10,8 @@ from lib.suites import get_suite
 class Bench:
     """An episode in Direct, with the means to stage a situation in it and to drive it."""
 
-    def __init__(self, task, seed=100):
-        self.suite = get_suite("hanoi" if task == "hanoi" else "dexterous")
+    def __init__(self, task, seed=100, robot="leap"):
+        self.suite = get_suite("hanoi" if task == "hanoi" else "dexterous").with_robot(robot)
         self.episode = Episode(
             Setup(suite=self.suite, task=self.suite.tasks[task], seed=seed, condition="direct")
         )

@@ -38,17 +38,6 @@ def test_the_gap_between_the_pads_is_as_described(bench, grasp, opening):
     assert (seen["right_grasp"], seen["right_commanded_gripper"]) == ("tripod", 1)
 
 
-def test_the_same_finger_targets_give_mirrored_hands_and_a_null_keeps_them(bench):
-    case, rng = bench(TASK), np.random.default_rng(0)
-    for _ in range(3):
-        targets = rng.uniform(-0.25, 0.45, 16).tolist()
-        case.move(16, left_fingers=targets, right_fingers=targets)
-        seen = case.move(5)
-        assert seen["left_fingers"] == pytest.approx(targets, abs=0.015)
-        for name, point_m in seen["left_keypoints"].items():
-            assert np.multiply(point_m, (1, -1, 1)) == pytest.approx(seen["right_keypoints"][name], abs=0.003)
-
-
 @pytest.mark.parametrize(
     ("targets", "cause"),
     [

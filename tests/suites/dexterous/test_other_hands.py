@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import mujoco
+import numpy as np
 import pytest
 
 from lib.core.errors import UsageError
@@ -9,7 +11,7 @@ from lib.episode.machine import Episode
 from lib.episode.setup import Setup
 from lib.experts import reference_for
 from lib.suites import get_suite
-from lib.suites.dexterous import LEAP, HandPair
+from lib.suites.dexterous import LEAP, Fingertip, HandPair
 
 
 def without_ring_finger(hand):
@@ -64,8 +66,56 @@ def test_the_prompt_the_tools_and_the_packet_follow_the_hand_and_leave_the_defau
         assert ("rf_mcp" in episode.briefing.rules) == (robot == "leap")
 
 
+def rearranged(hand):
+    """The same hand, built as the Allegro is: pads on bodies without joints, and servos in another order."""
+    tips = [tip.body for tip in hand.fingertips.values()]
+
+    def model():
+        spec = hand.model()
+        for body in tips:
+            spec.body(body).add_body(name=f"{body}_pad")
+        for servo in spec.actuators:
+            spec.delete(servo)
+        for joint in hand.joints[::-1]:
+            spec.add_actuator(target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(kp=1)
+        return spec
+
+    grip = replace(
+        hand.grip,
+        grasps={
+            name: replace(grasp, open_rad=grasp.open_rad[::-1], closed_rad=grasp.closed_rad[::-1])
+            for name, grasp in hand.grip.grasps.items()
+        },
+        stiffness_nm_rad=hand.grip.stiffness_nm_rad[::-1],
+        links={body + "_pad" * (body in tips): shape for body, shape in hand.grip.links.items()},
+    )
+    pads = {
+        finger: Fingertip(body=f"{tip.body}_pad", centre_m=tip.centre_m)
+        for finger, tip in hand.fingertips.items()
+    }
+    return replace(hand, model=model, joints=hand.joints[::-1], fingertips=pads, grip=grip)
+
+
+def test_the_order_of_servos_and_jointless_fingertips_make_no_difference(bench):
+    other = HandPair(name="rearranged", left=rearranged(THREE.left), right=rearranged(THREE.right))
+    cases = [bench("toy_retrieval", robot=robot) for robot in (THREE, other)]
+    for case in cases:
+        case.solve(until=lambda truth: truth.items.lift_m("toy") > 0.05)
+        assert case.world.truth().hands["right"].held is case.items["toy"]
+    usual, reversed_order = (case.world.observe() for case in cases)
+    assert usual["right_gripper"] == pytest.approx(reversed_order["right_gripper"], abs=0.02)
+    for name in ("left_fingers", "right_fingers"):
+        assert np.flip(usual[name]) == pytest.approx(reversed_order[name], abs=0.03)
+
+
 def both(**changes):
     return replace(THREE, left=replace(THREE.left, **changes), right=replace(THREE.right, **changes))
+
+
+def without_servo():
+    spec = THREE.right.model()
+    spec.delete(spec.actuators[0])
+    return spec
 
 
 def test_an_edit_changes_the_digest():
@@ -76,7 +126,8 @@ def test_an_edit_changes_the_digest():
 @pytest.mark.parametrize(
     ("robot", "message"),
     [
-        (both(joints=LEAP.left.joints), "must both follow the model's joints"),
+        (both(joints=LEAP.left.joints), "must follow the model's actuators"),
+        (both(model=without_servo), "one actuator for each joint"),
         (both(palm="hand"), "has no body 'hand'"),
         (both(fingertips={}), "has no finger 'thumb'"),
         (both(grip=replace(THREE.left.grip, grasps=LEAP.left.grip.grasps)), "need 12 values"),
