@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from lib.sim.g1 import walking
 from lib.sim.g1.hand_servo import Pose, command_frame
-from lib.sim.g1.reach import Bend
-from lib.sim.rotations import from_yaw, length, to_wxyz
+from lib.sim.g1.reach import Bend, hand_position_m, hand_wxyz
+from lib.sim.rotations import at_most, from_vector_rad, from_wxyz, from_yaw, length, to_wxyz, turn_between
 from lib.suites.humanoid.world import Truth
 
 type Move = dict[str, Any]
@@ -18,6 +18,8 @@ STAND: Move = walking.STAND
 WAIT: Move = STAND | {"steps": 50}
 
 _SHUFFLE_M = 0.7
+_SHIFTED_M, _SHIFTED_RAD = 0.12, 0.3
+_MAX_OVERSHOOT_M, _MAX_OVERSHOOT_RAD = 0.015, 0.4
 
 
 def turn_left_rad(truth: Truth, heading_rad: float) -> float:
@@ -69,3 +71,36 @@ def reach_for(
     hand_m = robot.nearest_reachable_m(side, frame.to_local(np.asarray(target_m, float)), bend, wxyz)
     move = {f"{side}_hand": hand_m.tolist(), "lean": bend.lean_rad, "bow": bend.bow_rad}
     return move if wxyz is None else move | {f"{side}_orientation": wxyz.tolist()}
+
+
+def hand_pose(truth: Truth, side: str) -> Pose:
+    """A hand's measured pose in the world."""
+    site = truth.facts.data.site(f"{side}_hand")
+    return Pose(site.xpos.copy(), site.xmat.reshape(3, 3).copy())
+
+
+def put_hand(
+    truth: Truth, side: str, target_m: ArrayLike, rotation: np.ndarray, bend: Bend | None = None
+) -> Move:
+    """Like `reach_for`, but exact: aim beyond the pose by as much as the arm would fall short of it."""
+    robot, frame = truth.robot, command_frame(truth.robot)
+    bend, local_m = bend or robot.bend, frame.to_local(np.asarray(target_m, float))
+    wanted = frame.rotation.T @ rotation
+    arm_rad = robot.solve(side, local_m, bend, to_wxyz(wanted)).arm_rad
+    short_rad = turn_between(bend.rotation @ from_wxyz(hand_wxyz(side, arm_rad)), wanted)
+    wxyz = to_wxyz(from_vector_rad(at_most(short_rad, _MAX_OVERSHOOT_RAD)) @ wanted)
+    local_m = local_m + at_most(local_m - hand_position_m(side, arm_rad, bend), _MAX_OVERSHOOT_M)
+    return {
+        f"{side}_hand": robot.nearest_reachable_m(side, local_m, bend, wxyz).tolist(),
+        f"{side}_orientation": wxyz.tolist(),
+        "lean": bend.lean_rad,
+        "bow": bend.bow_rad,
+    }
+
+
+def stay_at(truth: Truth, place_m: ArrayLike, heading_rad: float, within_m: float = 0.03) -> Move:
+    """Like `go_to`, but once it stands there, do not start again for the shift that bending or work adds."""
+    gap_m = length(np.asarray(place_m, float)[:2] - walking.place_m(truth.robot.body))
+    if is_standing(truth) and gap_m < _SHIFTED_M and abs(turn_left_rad(truth, heading_rad)) < _SHIFTED_RAD:
+        return STAND
+    return go_to(truth, place_m, heading_rad, within_m)

@@ -104,6 +104,11 @@ def hand_position_m(side: str, arm_rad: np.ndarray, bend: Bend = UPRIGHT) -> np.
     return bend.bent_m(upright_m)
 
 
+def hand_wxyz(side: str, arm_rad: np.ndarray) -> np.ndarray:
+    """Return a hand's orientation on an upright trunk. Its sign never jumps as the joints turn."""
+    return np.asarray(mink.Configuration(_arm_model(side), arm_rad).data.body(f"{side}_wrist_yaw_link").xquat)
+
+
 @functools.cache
 def _limits(side: str) -> mink.ConfigurationLimit:
     return mink.ConfigurationLimit(_arm_model(side))

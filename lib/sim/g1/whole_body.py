@@ -182,6 +182,9 @@ class WholeBody:
     def hand_target_m(self, side: str) -> np.ndarray:
         return self._arms[side].position_m
 
+    def arm_target_rad(self, side: str) -> np.ndarray:
+        return self._arms[side].goal_rad
+
     def hand_target_wxyz(self, side: str) -> np.ndarray:
         """Return a hand's commanded orientation, or zeros if it has been given none."""
         return self._arms[side].wxyz
