@@ -26,6 +26,8 @@ class Interface:
     _: KW_ONLY
     # The arguments that hold the robot still, where null does not. The idle baseline sends them.
     still: Command = field(default_factory=dict, hash=False)
+    # Groups of arguments that are refused together. The random baseline sends one group at a time.
+    alternatives: tuple[tuple[str, ...], ...] = ()
     # A typical command's length, used for cost estimates if the tool has no `steps` argument.
     usual_steps: int | None = None
 

@@ -113,6 +113,9 @@ def _command(
 ) -> dict[str, Any]:
     """Return a random command for an interface, with the longest duration that it allows."""
     values = {field.name: _draw(field, packet.observation, rng, offsets) for field in interface.fields}
+    if groups := list(interface.alternatives):
+        del groups[rng.integers(len(groups))]
+        values |= {name: None for group in groups for name in group}
     # A robot takes targets for its joints or for its hands, but may refuse both in one command.
     optional = [field for field in interface.fields if field.nullable and values[field.name] is not None]
     if optional:

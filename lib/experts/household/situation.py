@@ -8,11 +8,7 @@ from lib.suites.household.judge import UPRIGHT_RAD
 from lib.suites.household.world import Truth
 
 OTHER = {"left": "right", "right": "left"}
-TOPPLED_RAD = 1.2
-CARRY_M = 0.06  # the object is carried this high above a table
-MEETING_M = (0.34, 0.0)  # where the hands pass the object, in the heading frame
-HAND_SPACING_M = 0.115  # of two hands on one object
-_IN_HAND_M, CLEAR_M = 0.085, 0.11  # from a hand's grip point to the object's axis
+_IN_HAND_M = 0.085  # from a hand's grip point to the object's axis
 
 
 def gap_m(truth: Truth, side: str) -> float:

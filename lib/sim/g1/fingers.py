@@ -4,6 +4,9 @@ Angles have the right hand's signs on both hands, so the same numbers give mirro
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from lib.core.errors import Refusal
 
 NAMES = ("thumb_0", "thumb_1", "thumb_2", "index_0", "index_1", "middle_0", "middle_1")
 # The model's limits, rounded inwards. Rows: lower, upper.
@@ -22,3 +25,14 @@ def nearest_grip(fingers_rad: np.ndarray) -> float:
     """Return the grip that is most like these joint angles."""
     opening_rad = OPEN_RAD - CLOSED_RAD
     return float(np.clip((fingers_rad - CLOSED_RAD) @ opening_rad / (opening_rad @ opening_rad), 0, 1))
+
+
+def checked_rad(name: str, given_rad: ArrayLike) -> np.ndarray:
+    """Return the joint angles of the argument `name`, or raise Refusal if one is out of range."""
+    fingers_rad = np.array(given_rad, float)
+    for joint, angle_rad, (low_rad, high_rad) in zip(NAMES, fingers_rad, LIMITS_RAD.T, strict=True):
+        if not low_rad <= angle_rad <= high_rad:
+            raise Refusal(
+                f"{joint} of {name} is {angle_rad:g}; the limit is from {low_rad:g} to {high_rad:g} rad"
+            )
+    return fingers_rad

@@ -14,7 +14,10 @@ _ONLY_GROUND = (np.arange(mujoco.mjNGROUP) == GROUND_GROUP).astype(np.uint8)
 
 def elevation_map(model: mujoco.MjModel, data: mujoco.MjData) -> Ground | None:
     """Return the height of a scene's ground, over a floor at z = 0. It is None if there is only the floor."""
-    if not ((model.geom_group == GROUND_GROUP) & (model.body_weldid[model.geom_bodyid] == 0)).any():
+    is_solid = model.geom_contype != 0  # the skins of props are in the same group
+    if not (
+        (model.geom_group == GROUND_GROUP) & is_solid & (model.body_weldid[model.geom_bodyid] == 0)
+    ).any():
         return None
 
     def heights_m(x_m: np.ndarray, y_m: np.ndarray) -> np.ndarray:

@@ -1,11 +1,14 @@
 """What an operator is told of the whole-body controller: its tool, and the facts for prompts."""
 
+from dataclasses import replace
+
 from lib.core.fields import Field, Integer, Number, Quaternion, Vector
 from lib.core.interface import Interface
 from lib.sim.g1 import fingers
 from lib.sim.g1.joints import SIDES
 from lib.sim.g1.pace import HIGHEST, LOWEST
-from lib.sim.g1.whole_body import PELVIS_RANGE_M
+from lib.sim.g1.walking import STAND
+from lib.sim.g1.whole_body import FEET, PELVIS_RANGE_M
 
 MAX_STEPS = 50
 
@@ -72,4 +75,19 @@ WHOLE_BODY = Interface(
         Integer("steps", "control steps until you look again", 1, MAX_STEPS),
     ),
     still={"forward": 0, "left": 0, "turn": 0},
+)
+WITH_ANKLES = replace(
+    WHOLE_BODY,
+    fields=(
+        *WHOLE_BODY.fields[:-1],
+        *(
+            Vector(
+                f"{side}_ankle", "where to stand, in the heading frame, m", ("x", "y"), 0.03, nullable=True
+            )
+            for side in SIDES
+        ),
+        Number("feet_heading", "to face there, rad to the left", -3.15, 3.15, nullable=True),
+        WHOLE_BODY.fields[-1],
+    ),
+    alternatives=(tuple(STAND), FEET),
 )

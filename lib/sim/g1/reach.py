@@ -20,6 +20,7 @@ WAIST_M = np.array([-0.0039635, 0.0, 0.044])  # the point about which the torso 
 
 _ELBOW_LIFTS_M, _LEFT_ELBOW_OUT_RAD = (0.14, 0.22), np.array([0, 1.3, -0.5, 0, 0, 0, 0])
 _ITERATIONS, _SETTLED_RAD = 30, 2e-3
+_TRAPPED_M, _LOCKED_ROLL_RAD = 0.02, 1.4
 # relative to a cost of 1 for a metre of position error
 _ORIENTATION_COST, _POSTURE_COST, _DAMPING = 0.06, 0.015, 1e-3
 
@@ -71,6 +72,17 @@ def solve_arm(
 
     Position takes priority over orientation, which `rotation=None` leaves free. Obstacles are ignored.
     """
+    nearest = _descend(side, start_rad, position_m, rotation, bend)
+    # With the upper arm level, the shoulder is in gimbal lock, and a search cannot find its way back down.
+    if nearest.miss_m > _TRAPPED_M and abs(nearest.arm_rad[1]) > _LOCKED_ROLL_RAD:
+        afresh = _descend(side, _preferred_rad(side, 0.0), position_m, rotation, bend)
+        return afresh if afresh.miss_m < nearest.miss_m - _TRAPPED_M / 2 else nearest
+    return nearest
+
+
+def _descend(
+    side: str, start_rad: np.ndarray, position_m: np.ndarray, rotation: np.ndarray | None, bend: Bend
+) -> Solution:
     model, position_m = _arm_model(side), bend.upright_m(position_m)
     wanted = np.eye(3) if rotation is None else bend.rotation.T @ rotation
     hand = mink.FrameTask(

@@ -56,8 +56,13 @@ def braked_m_s(speed_m_s: float, gap_m: float) -> float:
 
 def shuffle(body: Body, to_m: np.ndarray, heading_rad: float) -> Velocities:
     """Return the command that steps onto a nearby place in any direction, while turning to a heading."""
-    ahead_m, left_m = (to_m - place_m(body)) @ from_yaw(body.yaw_rad)[:2, :2]
-    turn_rad = math.remainder(heading_rad - body.yaw_rad, math.tau)
+    return shuffle_by(body, to_m - place_m(body), heading_rad)
+
+
+def shuffle_by(body: Body, gap_m: np.ndarray, heading_rad: float) -> Velocities:
+    """Return `shuffle`'s command for a place that lies `gap_m` away in the world."""
+    ahead_m, left_m = gap_m @ from_yaw(body.yaw_rad)[:2, :2]
+    turn_rad = math.remainder(heading_rad - body.held_yaw_rad, math.tau)
     return {
         "forward": clamp(2 * ahead_m, 0.6),
         "left": clamp(2 * left_m, 0.5),
@@ -110,7 +115,7 @@ def walk(
         while near_steps < _PATIENCE_STEPS:
             gap_m, turn_rad = (
                 length(to_m - place_m(body)),
-                math.remainder(heading_rad - body.yaw_rad, math.tau),
+                math.remainder(heading_rad - body.held_yaw_rad, math.tau),
             )
             if gap_m < slack * within_m and abs(turn_rad) < slack * _WITHIN_RAD:
                 if slack == 2:

@@ -8,12 +8,15 @@ import numpy as np
 
 from lib.core.errors import Refusal
 from lib.sim.g1 import fingers, reach
+from lib.sim.g1.footing import Footing, Footprints
 from lib.sim.g1.ground import elevation_map
 from lib.sim.g1.joints import ARMS, CONTROL_HZ, FINGER_JOINTS, JOINTS, LEGS, SIDES, STANCE_RAD
 from lib.sim.g1.legs import Legs
+from lib.sim.g1.load import Loads
 from lib.sim.g1.pace import HIGHEST, LOWEST, Pace
 from lib.sim.g1.reach import Bend
 from lib.sim.g1.robot import Body
+from lib.sim.g1.walking import STAND
 from lib.sim.rotations import from_wxyz, from_yaw, turn_between
 
 MAX_MISS_M = 0.02
@@ -29,6 +32,7 @@ AT_REST = {
     "left_grip": 1.0,
     "right_grip": 1.0,
 }
+FEET = ("left_ankle", "right_ankle", "feet_heading")
 
 _PACE = ("forward", "left", "turn", "clock", "pelvis_height", "lean")  # in the order of Pace's fields
 _NEAREST_TRIES = 8
@@ -57,6 +61,8 @@ class WholeBody:
         self.body = body
         self.settings = dict(AT_REST)
         self.legs = Legs(body, elevation_map(body.model, body.data))
+        self.footing = Footing(body, self.legs)
+        self._loads = Loads(body)
         self._bow_rad = 0.0
         self._levelling_rad = np.zeros(2)  # the waist's roll and pitch that make up for a tilted pelvis
         self._arms = {
@@ -74,10 +80,10 @@ class WholeBody:
         return Bend(self.settings["lean"], self.settings["bow"])
 
     def command(self, command: Mapping[str, Any]) -> None:
-        """Set new targets: any of AT_REST's keys, and each side's "_hand", "_orientation" and "_fingers".
+        """Set new targets: any of AT_REST and FEET, and each side's "_hand", "_orientation" and "_fingers".
 
-        Hand poses are in the heading frame. A missing or None entry keeps its last value. An impossible
-        command raises Refusal and changes nothing.
+        Poses are in the heading frame. A missing or None entry keeps its last value. Targets for the feet and
+        velocities replace each other. An impossible command raises Refusal and changes nothing.
         """
         self.prepare(command)()
 
@@ -86,10 +92,14 @@ class WholeBody:
         given = {name: value for name, value in command.items() if value is not None}
         settings = {name: given.get(name, last) for name, last in self.settings.items()}
         bend = Bend(settings["lean"], settings["bow"])
+        footprints = self._footprints_for(given)
         goals: dict[str, dict[str, np.ndarray]] = {side: {} for side in SIDES}
         for side, arm in self._arms.items():
             if f"{side}_fingers" in given:
-                goals[side]["fingers_goal_rad"] = angles_rad = _checked_fingers(side, given)
+                if f"{side}_grip" in given:
+                    raise Refusal(f"give {side}_grip or {side}_fingers, and leave the other null")
+                angles_rad = fingers.checked_rad(f"{side}_fingers", given[f"{side}_fingers"])
+                goals[side]["fingers_goal_rad"] = angles_rad
                 settings[f"{side}_grip"] = fingers.nearest_grip(angles_rad)
             elif f"{side}_grip" in given:
                 goals[side]["fingers_goal_rad"] = fingers.angles_rad(given[f"{side}_grip"])
@@ -102,8 +112,29 @@ class WholeBody:
         def take_effect() -> None:
             self.settings = settings
             self._arms = {side: replace(arm, **goals[side]) for side, arm in self._arms.items()}
+            if footprints:
+                self.step_to(footprints)
+            elif given.keys() & STAND.keys():
+                self.footing.cancel(walks_on=any(settings[name] for name in STAND))
 
         return take_effect
+
+    def step_to(self, footprints: Footprints) -> None:
+        """Step onto footprints in the world, in place of following velocities."""
+        self.settings = self.settings | STAND
+        self.footing.step_to(footprints)
+
+    def _footprints_for(self, given: Mapping[str, Any]) -> Footprints | None:
+        if given.keys().isdisjoint(FEET):
+            return None
+        if any(given.get(name) for name in STAND):
+            raise Refusal("give velocities or targets for the feet, and leave the others null")
+        *ankles_m, turn_rad = (given.get(name) for name in FEET)
+        origin_m, yaw_rad = self.body.position_m[:2], self.body.yaw_rad
+        return self.footing.intended.changed(
+            [None if each is None else origin_m + from_yaw(yaw_rad)[:2, :2] @ each for each in ankles_m],
+            None if turn_rad is None else yaw_rad + turn_rad,
+        )
 
     def _arm_for(self, side: str, position_m: np.ndarray, bend: Bend, wxyz: np.ndarray) -> np.ndarray:
         solution = self.solve(side, position_m, bend, wxyz) if np.abs(position_m).max() <= 1 else None
@@ -157,9 +188,10 @@ class WholeBody:
                 arm.fingers_now_rad + (arm.fingers_goal_rad - arm.fingers_now_rad) / steps_left
             )
         targets_rad = body.sag_rad
-        targets_rad[ARMS] += np.concatenate([arm.now_rad for arm in arms])
+        targets_rad[ARMS] += np.concatenate([arm.now_rad for arm in arms]) + self._loads.offsets_rad()
         targets_rad[_WAIST_TILT] += self._waist_rad()
-        targets_rad[LEGS], swing_rad = self.legs.targets_rad(Pace(*(self.settings[name] for name in _PACE)))
+        pace = self.footing.steer(Pace(*(self.settings[name] for name in _PACE)))
+        targets_rad[LEGS], swing_rad = self.legs.targets_rad(pace)
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
         body.drive(targets_rad)
         body.data.ctrl[self._fingers] = fingers.MODEL_SIGNS * [arm.fingers_now_rad for arm in arms]
@@ -206,34 +238,25 @@ class WholeBody:
         return float(np.abs(self._arms[side].fingers_now_rad - self.fingers_rad(side))[3:].sum())
 
     def save(self) -> np.ndarray:
-        arms = [part for arm in self._arms.values() for part in vars(arm).values()]
-        waist_rad = (self._bow_rad, *self._levelling_rad)
-        return np.concatenate([list(self.settings.values()), waist_rad, *arms, self.legs.save()])
+        return np.concatenate(self._saved_parts())
 
     def restore(self, state: np.ndarray) -> None:
-        sizes = [
-            len(AT_REST),
-            1,
-            2,
-            *(len(part) for arm in self._arms.values() for part in vars(arm).values()),
-        ]
-        settings, bow_rad, self._levelling_rad, *arms, legs = np.split(
-            np.array(state, float), np.cumsum(sizes)
+        ends = np.cumsum([len(part) for part in self._saved_parts()[:-1]])
+        settings, waist_rad, self._loads.weights_n, footing, *arms, legs = np.split(
+            np.array(state, float), ends
         )
-        self.settings, self._bow_rad = dict(zip(AT_REST, settings.tolist(), strict=True)), bow_rad.item()
+        self.settings = dict(zip(AT_REST, settings.tolist(), strict=True))
+        self._bow_rad, self._levelling_rad = float(waist_rad[0]), waist_rad[1:]
         self._arms = {"left": _Arm(*arms[: len(arms) // 2]), "right": _Arm(*arms[len(arms) // 2 :])}
+        self.footing.restore(footing)
         self.legs.restore(legs)
 
-
-def _checked_fingers(side: str, given: Mapping[str, Any]) -> np.ndarray:
-    if f"{side}_grip" in given:
-        raise Refusal(f"give {side}_grip or {side}_fingers, and leave the other null")
-    angles_rad = np.array(given[f"{side}_fingers"], float)
-    for name, angle_rad, (low_rad, high_rad) in zip(
-        fingers.NAMES, angles_rad, fingers.LIMITS_RAD.T, strict=True
-    ):
-        if not low_rad <= angle_rad <= high_rad:
-            raise Refusal(
-                f"{name} of {side}_fingers must be from {low_rad:g} to {high_rad:g}; got {angle_rad:g}"
-            )
-    return angles_rad
+    def _saved_parts(self) -> list[np.ndarray]:
+        return [
+            np.array(list(self.settings.values()), float),
+            np.append(self._bow_rad, self._levelling_rad),
+            self._loads.weights_n,
+            self.footing.save(),
+            *(part for arm in self._arms.values() for part in vars(arm).values()),
+            self.legs.save(),
+        ]

@@ -18,7 +18,8 @@ from lib.sim.g1.hand_servo import Pose
 from lib.sim.g1.joints import CONTROL_HZ
 from lib.sim.g1.robot import Body
 from lib.sim.g1.stance import Stance
-from lib.sim.g1.steps import Steps
+from lib.sim.g1.step_runner import StepRunner
+from lib.sim.g1.steps import check
 from lib.sim.g1.whole_body import WholeBody
 from lib.sim.physics import Physics
 from lib.sim.rotations import UP, from_yaw, length
@@ -67,7 +68,7 @@ class WholeBodyWorld(G1World):
         super().__init__(model)
         self.robot = WholeBody(self.body)
         stance.take(self.robot, floor_m, yaw_rad)
-        self._steps = Steps(self.robot, self.control_step, self.sequence_frame)
+        self._runner = StepRunner(self.robot, self.control_step, self.sequence_frame())
 
     @abstractmethod
     def control_step(self, steps_left: int) -> None:
@@ -87,13 +88,15 @@ class WholeBodyWorld(G1World):
             yield
 
     def check_step(self, interface: str, step: Step, expected: Any) -> Any:
-        return self._steps.check(step, expected)
+        if expected is None:
+            self._runner = StepRunner(self.robot, self.control_step, self.sequence_frame())
+        return check(self.robot, self._runner.frame, step, expected)
 
     def run_step(self, interface: str, step: Step, following: Step | None) -> StepMotion:
-        return self._steps.run(step, following)
+        return self._runner.run(step, following)
 
     def pause(self, steps: int) -> StepMotion:
-        return self._steps.pause(steps)
+        return self._runner.pause(steps)
 
     def save(self) -> State:
         return super().save() | {"controller": self.robot.save()}

@@ -3,7 +3,7 @@
 from lib.core.sequence import Sequences
 from lib.core.suite import Suite
 from lib.sim.g1 import CONTROL_HZ, steps
-from lib.sim.g1.interface import HAND_FACTS, WALKING_FACTS, WHOLE_BODY
+from lib.sim.g1.interface import HAND_FACTS, WALKING_FACTS, WITH_ANKLES
 from lib.sim.g1.world import IMAGE_PX
 from lib.suites.household.pieces import Piece, box, cylinder
 from lib.suites.household.tasks import TASKS, HouseholdTask
@@ -36,7 +36,7 @@ _WORDING = {
 }
 
 _SEQUENCES = Sequences(
-    (steps.WALK, steps.POSTURE, steps.MOVE, steps.GRIP),
+    (steps.WALK, steps.POSTURE, steps.MOVE, steps.GRIP, steps.FEET),
     """\
 <if calibration proprioception head outside>x, y, z = triangulate([("head", <px>305</px>, <px>150</px>), \
 ("outside", <px>221</px>, <px>166</px>)])<else>x, y, z = 0.38, -0.15, 0.05</if>  # a can's \
@@ -65,6 +65,8 @@ _FIELDS = {
     "right_hand": "likewise",
     "right_orientation": "likewise",
     "right_fingers": "likewise",
+    "left_ankle": "measured [x, y]",
+    "right_ankle": "likewise",
     "commanded": "the values that a null keeps",
 }
 
@@ -80,8 +82,8 @@ SUITE = Suite(
     cameras=CAMERAS,
     image_size_px=IMAGE_PX,
     conditions=("hybrid",),
-    interfaces={"hybrid": (WHOLE_BODY,)},
-    sequences={WHOLE_BODY.name: _SEQUENCES},
+    interfaces={"hybrid": (WITH_ANKLES,)},
+    sequences={WITH_ANKLES.name: _SEQUENCES},
     max_decisions=200,
     wording=_WORDING,
 )

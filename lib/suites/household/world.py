@@ -1,5 +1,6 @@
 """The G1 in a room. Everything that an operator is told is in the robot's heading frame."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,8 @@ from lib.core.snapshot import Hand, Snapshot
 from lib.core.world import Motion, ObjectState, Outcome, Sample, State
 from lib.sim import ik
 from lib.sim.extras import Extra, Surface
-from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS
+from lib.sim.g1 import CONTROL_HZ, HEAD_CAMERA, JOINTS, fingers
+from lib.sim.g1.footing import Footprints
 from lib.sim.g1.hand_servo import Pose, command_frame
 from lib.sim.g1.interface import WHOLE_BODY
 from lib.sim.g1.joints import FINGER_JOINTS, SIDES
@@ -34,7 +36,7 @@ from lib.suites.household.tasks import HouseholdTask
 CAMERAS = ("outside", HEAD_CAMERA, "left_wrist", "right_wrist")
 
 _POSE_AXES = ("x", "y", "z", "qw", "qx", "qy", "qz")
-_SAG_M = 0.05  # a free hand may hang this far from its target
+_FREE_LAG_M = 0.03  # a free hand, loaded or not, stays this near to its target
 # What extra objects leave free: round the object and the target, and round all else.
 _HAND_ROOM_M, _EXTRA_GAP_M = 0.2, 0.015
 _VIEW_M, _AIM_M = (1.15, -0.65, 0.85), (0.3, 0, -0.04)  # of the outside camera, in the heading frame
@@ -70,7 +72,6 @@ class HouseholdWorld(WholeBodyWorld):
             self.items[thing.name],
             self.items[target.name] if target else None,
         )
-        self._finger_ids = model.jnt_qposadr[[model.joint(f"{name}_joint").id for name in FINGER_JOINTS]]
         self.instruction = case.instruction
         self.completion_rules = RULES[task.goal]
 
@@ -84,16 +85,29 @@ class HouseholdWorld(WholeBodyWorld):
             "tilt": _rounded(tilt_rad(body.rotation[:, 2]), 2),
             "velocity": _rounded([*(body.velocity_m_s @ heading)[:2], body.rotation[2] @ body.spin_rad_s], 2),
         }
-        for side, fingers_rad in zip(SIDES, body.data.qpos[self._finger_ids].reshape(2, -1), strict=True):
+        targets: dict[str, ArrayLike] = dict(robot.settings)
+        for side in SIDES:
             hand = body.data.site(f"{side}_hand")
             seen[f"{side}_hand"] = _rounded(robot.in_heading_frame(hand.xpos))
             seen[f"{side}_orientation"] = _rounded(to_wxyz(heading.T @ hand.xmat.reshape(3, 3)), 2)
-            seen[f"{side}_fingers"] = _rounded(fingers_rad * (-1 if side == "left" else 1), 2)
-        targets = {f"{side}_hand": robot.hand_target_m(side) for side in SIDES}
-        targets |= {f"{side}_orientation": q for side, q in zip(SIDES, self._commanded_wxyz, strict=True)}
-        return seen | {
-            "commanded": {name: _rounded(each) for name, each in (robot.settings | targets).items()}
+            seen[f"{side}_fingers"] = _rounded(robot.fingers_rad(side), 2)
+            targets[f"{side}_hand"] = robot.hand_target_m(side)
+            targets[f"{side}_orientation"] = robot.hand_target_wxyz(side)
+            targets[f"{side}_fingers"] = robot.finger_targets_rad(side)
+        for name, ankle_m in self._ankles_m(Footprints.measured(body)).items():
+            seen[name] = _rounded(ankle_m)
+        if feet := robot.footing.target:
+            targets |= self._ankles_m(feet) | {"feet_heading": self._turn_rad(feet)}
+        return seen | {"commanded": {name: _rounded(each) for name, each in targets.items()}}
+
+    def _ankles_m(self, feet: Footprints) -> dict[str, np.ndarray]:
+        return {
+            f"{side}_ankle": self.robot.in_heading_frame(np.append(ankle_m, 0))[:2]
+            for side, ankle_m in zip(SIDES, feet.ankles_m, strict=True)
         }
+
+    def _turn_rad(self, feet: Footprints) -> float:
+        return math.remainder(feet.heading_rad - self.body.yaw_rad, math.tau)
 
     def object_state(self) -> ObjectState:
         return by_label(item_states(self.items, ik.Pose(self.body.position_m, from_yaw(self.body.yaw_rad))))
@@ -135,10 +149,6 @@ class HouseholdWorld(WholeBodyWorld):
     def sequence_frame(self) -> Pose:
         return Pose(self.body.position_m.copy(), from_yaw(self.body.yaw_rad))
 
-    @property
-    def _commanded_wxyz(self) -> np.ndarray:
-        return np.array([self.robot.hand_target_wxyz(side) for side in SIDES])
-
     def outcome(self) -> Outcome:
         return self.judge.outcome()
 
@@ -166,16 +176,20 @@ class HouseholdWorld(WholeBodyWorld):
         return values
 
     def sample(self) -> Sample:
-        joints_rad = np.append(self.body.joints_rad, self.physics.data.qpos[self._finger_ids]).tolist()
-        hands = {
-            f"{side}_hand_{axis}": float(value)
-            for side, wxyz in zip(SIDES, self._commanded_wxyz, strict=True)
-            for axis, value in zip(_POSE_AXES, (*self.robot.hand_target_m(side), *wxyz), strict=True)
-        }
-        return Sample(dict(zip(JOINTS + FINGER_JOINTS, joints_rad, strict=True)), self.robot.settings | hands)
+        """The action's ankles are their targets while the robot steps to them, and else where they are."""
+        robot, feet = self.robot, self.robot.footing.intended
+        joints_rad = np.append(self.body.joints_rad, fingers.MODEL_SIGNS * [*map(robot.fingers_rad, SIDES)])
+        action = robot.settings | {"feet_heading": self._turn_rad(feet)}
+        for side in SIDES:
+            pose = np.append(robot.hand_target_m(side), robot.hand_target_wxyz(side))
+            action |= _named(f"{side}_hand", _POSE_AXES, pose)
+            action |= _named(f"{side}_fingers", fingers.NAMES, robot.finger_targets_rad(side))
+        for name, ankle_m in self._ankles_m(feet).items():
+            action |= _named(name, ("x", "y"), ankle_m)
+        return Sample(dict(zip(JOINTS + FINGER_JOINTS, joints_rad.tolist(), strict=True)), action)
 
     def save(self) -> State:
-        return super().save() | {"judge": self.judge.save(), "orientations": self._commanded_wxyz}
+        return super().save() | {"judge": self.judge.save()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -188,7 +202,7 @@ class HouseholdWorld(WholeBodyWorld):
                 position_m=self.physics.data.site(f"{side}_hand").xpos.copy(),
                 commanded_m=frame.to_world(robot.hand_target_m(side)),
                 commanded_opening=robot.settings[f"{side}_grip"],
-                free_lag_m=_SAG_M,
+                free_lag_m=_FREE_LAG_M,
             )
             for side in SIDES
         }
@@ -205,6 +219,10 @@ class HouseholdWorld(WholeBodyWorld):
 
     def truth(self) -> Truth:
         return Truth(self.robot, self.judge, self.pieces)
+
+
+def _named(prefix: str, axes: Sequence[str], values: np.ndarray) -> dict[str, float]:
+    return {f"{prefix}_{axis}": value for axis, value in zip(axes, values.tolist(), strict=True)}
 
 
 def _rounded(values: ArrayLike, digits: int = 3) -> Any:
