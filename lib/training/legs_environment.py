@@ -28,7 +28,7 @@ _EXERCISE_S, _EPISODE_S = (1.5, 4.5), (8.0, 16.0)
 _PUSHES_PER_S, _PUSH_M_S = 0.15, 0.25
 _UPPER_RAD_S, _FORCE_N_S = np.array([0.8, 0.8, 0.8, 3, 3, 3, 3]), 80.0
 _ARM_SWING = np.array([0, 0, 0, 1, 0, -1, 0])
-_FALL_COST = 0.2  # as a share of all that could still be earned
+_FALL_COST = 0.4  # as a share of all that could still be earned
 _MAX_TORQUE_NM = np.tile([88, 139, 88, 139, 50, 50], 2)
 _MAX_SPEED_RAD_S = np.array([32, 20, 32, 20, 30, 30])  # the motors', as Unitree gives them
 

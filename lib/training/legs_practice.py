@@ -54,6 +54,7 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
     forces_n = np.zeros((2, 3))
     forces_n[:, 2] = -maybe(0.4, 0, _HEAVIEST_N), -maybe(0.4, 0, _HEAVIEST_N)
     pull_n, bearing_rad = maybe(0.25, 0, (0.3 + 0.7 * skill) * _HARDEST_PULL_N), rng.uniform(-np.pi, np.pi)
+    pull_n *= 1 - 0.6 * vigour  # the hardest pulls can be borne only standing
     forces_n[rng.integers(2), :2] = pull_n * np.cos(bearing_rad), pull_n * np.sin(bearing_rad)
     upper_rad = (0.0, 0.0, maybe(0.35, 0, 0.5), *arms_rad[0], *arms_rad[1])
     return Exercise(Pace(*velocity, clock_hz, height_m, lean_rad, *feet_m), upper_rad, forces_n)

@@ -91,7 +91,7 @@ def train(
     """
     scales = noise_scales or [1.0] * len(environments)
     state = _OPTIMISER.init((learner.actor.layers, learner.critic))
-    brake = 1.0
+    brake = 1.0 if schedule.max_divergence == math.inf else 0.1  # on the policy's learning rate
     for share in np.linspace(0, 1, schedule.rounds):
         noise, rate = (np.interp(share, (0, 1), pair) for pair in (schedule.noise, schedule.learning_rate))
         batches, observed, measures = zip(
