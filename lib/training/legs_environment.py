@@ -172,11 +172,11 @@ class LegsEnvironment:
             )),
             (0.08, np.abs(plan.lag_m) / 0.07),
             (0.14, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
-            (0.17, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
-            (0.22, tilt_rad / (0.035 + 0.02 * speed_m_s)),
+            (0.2, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
+            (0.28, tilt_rad / (0.035 + 0.02 * speed_m_s)),
             (0.12, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
             (0.06, _norm(slip_m_s) / np.where(walks, 0.2 + 0.1 * speed_m_s, 0.05)),
-            (0.07, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.05 + 0.1 * speed_m_s)),
+            (0.2, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.03 + 0.12 * speed_m_s)),
             (0.05, _norm(np.hypot(toes_out_rad, rocking)) / (0.18 + 0.05 * speed_m_s)),
             (0.13, _norm(now.spin_rad_s) / np.where(walks, 0.5 + 0.4 * speed_m_s, 0.3)),
         )  # fmt: skip
@@ -184,7 +184,7 @@ class LegsEnvironment:
         keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.3 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
         self._keeping_up += (keeping_up - self._keeping_up) / (3 * CONTROL_HZ)
         reward = keeping_up * np.maximum(
-            1.3 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1
+            1.4 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1
         )
 
         joints_rad, speeds_rad_s = now.joints_rad.reshape(-1, 12), now.joint_speeds_rad_s.reshape(-1, 12)

@@ -47,8 +47,8 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
     height_m = maybe(0.5, 0.47, 0.78, rng.uniform(0.74, 0.78))
     lean_rad = maybe(0.33, LOWEST.lean_rad, HIGHEST.lean_rad, maybe(0.12, 1.35, 1.45, maybe(0.3, 0, 0.3)))
     feet_m = (
-        maybe(0.2, LOWEST.stagger_m, HIGHEST.stagger_m),
-        maybe(0.2, LOWEST.width_m, HIGHEST.width_m, 0.23),
+        maybe(0.3, LOWEST.stagger_m, HIGHEST.stagger_m),
+        maybe(0.3, LOWEST.width_m, HIGHEST.width_m, 0.23),
     )
     arms_rad = [(maybe(0.65, -2.2, 0.7, 0.2), side * maybe(0.4, 0.0, 1.3, 0.3)) for side in (1, -1)]
     forces_n = np.zeros((2, 3))

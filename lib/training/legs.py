@@ -1,0 +1,59 @@
+"""Training the network of the G1's legs by PPO. Importing this needs JAX (the `train` extra)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from lib.core.suite import FIRST_TRAINING_SEED
+from lib.policies.actor import Actor
+from lib.training import ppo
+from lib.training.legs_environment import LegsEnvironment
+
+_HIDDEN = (192, 128)
+_COPIES = {"work": 112, "run": 56, "stairs": 64, "slopes": 24}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stage of training, which continues from the one before."""
+
+    schedule: ppo.Schedule
+    discount: float
+
+
+def _schedule(rounds: int, horizon: int, noise: tuple[float, float], divergence: float) -> ppo.Schedule:
+    return ppo.Schedule(
+        rounds=rounds,
+        horizon=horizon,
+        epochs=3,
+        minibatches=4,
+        learning_rate=(1.2e-3, 1e-3),
+        noise=noise,
+        max_divergence=divergence,
+        orthogonal=True,
+    )
+
+
+STAGES = (Stage(_schedule(1750, 24, (0.11, 0.08), 0.04), 0.98),)
+
+
+def shortened(share: float) -> list[Stage]:
+    """Return the stages, each cut to this fraction of its rounds."""
+    rounds = (max(1, round(share * stage.schedule.rounds)) for stage in STAGES)
+    return [replace(each, schedule=replace(each.schedule, rounds=n)) for each, n in zip(STAGES, rounds, strict=True)]
+
+
+def teach(stages: Sequence[Stage], copies: Mapping[str, int] = _COPIES) -> tuple[Actor, pd.DataFrame]:
+    """Train through the stages, and return the network and its learning curves, a row for each round."""
+    rng = np.random.default_rng(FIRST_TRAINING_SEED)
+    environment = LegsEnvironment(copies, rng)
+    learner, curves = ppo.new_learner(environment, _HIDDEN, rng), []
+    for stage in stages:
+        environment.discount = stage.discount
+        rounds = ppo.train(learner, [environment], stage.schedule, rng)
+        for learner, (measures,) in tqdm(rounds, total=stage.schedule.rounds):
+            curves.append({"steps": learner.observations_seen, **measures})
+    return learner.actor, pd.DataFrame(curves)
