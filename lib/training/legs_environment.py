@@ -7,21 +7,19 @@ import numpy as np
 
 from lib.sim.g1.joints import (
     CONTROL_HZ,
-    FIRM_DAMPING_NM_S_RAD,
-    FIRM_STIFFNESS_NM_RAD,
     LEGS,
-    LIMITS_RAD,
     SIDES,
     STANCE_HEIGHT_M,
     STANCE_RAD,
 )
-from lib.sim.g1.leg_model import OUTWARDS, SOLE_M, Senses, level, wrapped
+from lib.sim.g1.leg_model import Senses
 from lib.sim.g1.legs import Balance
-from lib.sim.g1.pace import FORWARD, LEAN, TURN, Pace, feasible
+from lib.sim.g1.pace import FORWARD, TURN, Pace, feasible
 from lib.sim.rotations import yaw_to_wxyz
 from lib.training.environments import Feedback
 from lib.training.legs_practice import GROUNDS, Exercise, exercise
-from lib.training.legs_worlds import HANDS, heights_m, simplified_g1
+from lib.training.legs_reward import Tracking, strain, tracking
+from lib.training.legs_worlds import HANDS, TIMESTEP_S, heights_m, simplified_g1
 
 _VARIANTS = {"work": 6, "run": 3}  # the robots of each kind of practice, where more than one
 _EXERCISE_S, _EPISODE_S = (1.5, 4.5), (8.0, 16.0)
@@ -29,8 +27,6 @@ _PUSHES_PER_S, _PUSH_M_S = 0.15, 0.25
 _UPPER_RAD_S, _FORCE_N_S = np.array([0.8, 0.8, 0.8, 3, 3, 3, 3]), 80.0
 _ARM_SWING = np.array([0, 0, 0, 1, 0, -1, 0])
 _FALL_COST = 0.4  # as a share of all that could still be earned
-_MAX_TORQUE_NM = np.tile([88, 139, 88, 139, 50, 50], 2)
-_MAX_SPEED_RAD_S = np.array([32, 20, 32, 20, 30, 30])  # the motors', as Unitree gives them
 
 
 class LegsEnvironment:
@@ -38,28 +34,25 @@ class LegsEnvironment:
 
     action_size = 12
 
-    def __init__(
-        self, copies: Mapping[str, int], timestep_s: float, discount: float, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, copies: Mapping[str, int], discount: float, rng: np.random.Generator) -> None:
         self.discount, self._rng = discount, rng
         self._kinds = np.repeat(list(copies), list(copies.values()))
-        count, self._substeps = len(self._kinds), round(1 / (CONTROL_HZ * timestep_s))
+        count, self._substeps = len(self._kinds), round(1 / (CONTROL_HZ * TIMESTEP_S))
         self._models = {
             kind: [
-                [simplified_g1(hills, timestep_s, rng) for _ in range(_VARIANTS.get(kind, 1))]
-                for hills in GROUNDS[kind]
+                [simplified_g1(hills, rng) for _ in range(_VARIANTS.get(kind, 1))] for hills in GROUNDS[kind]
             ]
             for kind in copies
         }
         model = next(iter(self._models.values()))[0][0]
         self._ankle_ids = [model.body(f"{side}_ankle_roll_link").id for side in SIDES]
         self._hand_ids = [model.body(hand).id for hand in HANDS]
-        self._robots: list[tuple] = [()] * count
+        self._robots: list[tuple] = [()] * count  # each one's model, data, and views of that data
         self._controls, self._forces = np.zeros((count, model.nu)), np.zeros((count, model.nbody, 6))
         self._balance, self._wanted = Balance(count), np.zeros((count, len(Pace._fields)))
         self._upper_rad, self._upper_goal_rad = np.zeros((2, count, len(_UPPER_RAD_S)))
         self._hand_forces_n = np.zeros((count, 2, 3))
-        self._hills = np.zeros((3, count, 1, 1))
+        self._hills = np.zeros((3, count, 1, 1))  # the fields of each robot's Hills
         self._exercise_steps, self._episode_steps = np.zeros((2, count), int)
         self.skill = np.zeros(count)  # from 0 to 1: how hard each robot's ground is, or how fast its run
         self._keeping_up = np.zeros(count)  # with the command, over the last few seconds
@@ -79,13 +72,16 @@ class LegsEnvironment:
             self._robots[index][1].qvel[:2] += rng.normal(0, _PUSH_M_S, 2)
         self._simulate()
         self._senses = self._sense()
-        reward, fell, measures = self._judge(before, last_corrections)
+        tracked = tracking(self._balance.gait, self._plan, before, self._senses, self._ankle_rotations)
+        jerks = self._balance.corrections - last_corrections
+        reward, fell = tracked.reward - strain(self._senses, self._controls[:, LEGS], jerks), tracked.fell
+        self._keeping_up += (tracked.keeping_up - self._keeping_up) / (3 * CONTROL_HZ)
+        measures = self._measures(reward, tracked)
 
         self._exercise_steps -= 1
         self._episode_steps -= 1
-        is_past = (self._hills[0, :, 0, 0] > 0) & (
-            self._senses.pelvis_m[:, 0] > 16 * self._hills[1, :, 0, 0] + 0.8
-        )
+        rise_m, tread_m, _ = self._hills[..., 0, 0]
+        is_past = (rise_m > 0) & (self._senses.pelvis_m[:, 0] > 16 * tread_m + 0.8)
         timed_out = ~fell & ((self._episode_steps <= 0) | is_past)
         self.skill = (self.skill + 0.2 * timed_out * (self._keeping_up > 0.75) - 0.04 * fell).clip(0, 1)
         self._begin(np.flatnonzero(fell | timed_out))
@@ -147,73 +143,21 @@ class LegsEnvironment:
         self._balance.gait.pace[index], self._upper_rad[index] = at_rest.pace, at_rest.upper_rad
         self._exercise_steps[index], self._episode_steps[index] = 0, rng.uniform(*_EPISODE_S) * CONTROL_HZ
 
-    def _judge(self, before: Senses, last_corrections: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict]:
-        """Return each robot's reward from 0 to 1, whether it fell, and measures for the learning curve."""
-        now, plan, pace = self._senses, self._plan, self._balance.gait.pace
-        roll_rad, pitch_rad, yaw_rad = now.angles_rad()
-        to_heading, speed_m_s = np.exp(-1j * yaw_rad), np.abs(level(pace))
-        walks = self._balance.gait.steps_left > 0
-        miss_m_s = level(now.centre_m - before.centre_m) * CONTROL_HZ * to_heading - plan.velocity_m_s
-        too_high_m, tilt_rad = (
-            now.pelvis_m[:, 2] - plan.pelvis_z_m,
-            np.hypot(roll_rad, pitch_rad - pace[:, LEAN]),
-        )
-        uneven_m = np.abs(plan.relief_m).max((1, 2)) + 0.4 * np.abs(plan.slope).max(1)
-        soles_m = now.ankles_m[..., 2] - SOLE_M - plan.soles_z_m
-        slip_m_s = np.linalg.norm(now.ankles_m - before.ankles_m, axis=-1) * CONTROL_HZ * plan.stance
-        apart_m = level(now.ankles_m[:, 0] - now.ankles_m[:, 1]) * to_heading
-        feet = self._ankle_rotations
-        toes_out_rad = wrapped(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]) - yaw_rad[:, None])
-        rocking = np.hypot(feet[..., 2, 0] - plan.slope, feet[..., 2, 1]) * plan.stance
-        terms = (  # each weight, and the error in units of its tolerance
-            (0.2, np.hypot(
-                miss_m_s.real / np.where(walks, 0.16 + 0.08 * speed_m_s, 0.06),
-                miss_m_s.imag / np.where(walks, 0.4, 0.06),
-            )),
-            (0.08, np.abs(plan.lag_m) / 0.07),
-            (0.14, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
-            (0.2, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
-            (0.28, tilt_rad / (0.035 + 0.02 * speed_m_s)),
-            (0.12, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
-            (0.06, _norm(slip_m_s) / np.where(walks, 0.2 + 0.1 * speed_m_s, 0.05)),
-            (0.2, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.03 + 0.12 * speed_m_s)),
-            (0.05, _norm(np.hypot(toes_out_rad, rocking)) / (0.18 + 0.05 * speed_m_s)),
-            (0.13, _norm(now.spin_rad_s) / np.where(walks, 0.5 + 0.4 * speed_m_s, 0.3)),
-        )  # fmt: skip
-        # Without this factor, marking time in good style pays better than the first attempts to move.
-        keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.3 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
-        self._keeping_up += (keeping_up - self._keeping_up) / (3 * CONTROL_HZ)
-        reward = keeping_up * np.maximum(
-            1.4 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1
-        )
-
-        joints_rad, speeds_rad_s = now.joints_rad.reshape(-1, 12), now.joint_speeds_rad_s.reshape(-1, 12)
-        torques_nm = FIRM_STIFFNESS_NM_RAD[LEGS] * (self._controls[:, LEGS] - joints_rad)
-        torques_nm -= FIRM_DAMPING_NM_S_RAD[LEGS] * speeds_rad_s
-        beyond_rad = np.maximum(LIMITS_RAD[0, LEGS] - joints_rad, joints_rad - LIMITS_RAD[1, LEGS]) + 0.02
-        reward -= 0.06 * np.square(self._balance.corrections - last_corrections).sum((1, 2))
-        reward -= 0.03 * np.square(torques_nm / _MAX_TORQUE_NM).sum(1) + 0.5 * np.maximum(beyond_rad, 0).sum(
-            1
-        )
-        reward -= 0.05 * np.maximum(np.abs(now.joint_speeds_rad_s) - _MAX_SPEED_RAD_S, 0).sum((1, 2))
-        reward -= 3 * np.maximum(0.12 - apart_m.imag, 0)  # thighs, which do not collide here, would touch
-
-        fell = (tilt_rad > 0.7) | (too_high_m < -0.22 - uneven_m) | ~np.isfinite(reward)
-        measures = {}
-        for kind in self._models:
-            mine = self._kinds == kind
-            measures[f"{kind}_falls_per_min"] = 60 * CONTROL_HZ * fell[mine].mean()
-            measures[f"{kind}_keeping_up"] = keeping_up[mine].mean()
-            measures[f"{kind}_reward"], measures[f"{kind}_skill"] = (
-                reward[mine].mean(),
-                self.skill[mine].mean(),
-            )
-        return np.nan_to_num(reward), fell, measures
+    def _measures(self, reward: np.ndarray, tracked: Tracking) -> dict[str, float]:
+        """Return means for each kind of practice, for the learning curves."""
+        columns = {
+            "reward": reward,
+            "keeping_up": tracked.keeping_up,
+            "falls_per_min": 60 * CONTROL_HZ * tracked.fell,
+            "skill": self.skill,
+        }
+        kinds = {kind: self._kinds == kind for kind in self._models}
+        return {
+            f"{kind}_{name}": each[mine].mean()
+            for kind, mine in kinds.items()
+            for name, each in columns.items()
+        }
 
 
 def _toward(now: np.ndarray, goal: np.ndarray, per_s: np.ndarray | float) -> np.ndarray:
     return (goal - now).clip(-per_s / CONTROL_HZ, per_s / CONTROL_HZ)
-
-
-def _norm(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(rows).sum(-1))

@@ -14,6 +14,7 @@ from lib.sim.rotations import from_vector_rad, to_wxyz
 # The other joints are welded, which makes a step about twice as fast and leaves the masses as they are.
 UPPER_JOINTS = (*JOINTS[WAIST], *(f"{side}_shoulder_{axis}" for side in SIDES for axis in ("pitch", "roll")))
 HANDS = tuple(f"{side}_wrist_yaw_link" for side in SIDES)
+TIMESTEP_S = 0.01  # the gaits are the same at the suites' finer steps
 
 _COLLIDING = ("sole_a", "sole_b", "shin")
 _HALF_WIDTH_M = 30.0
@@ -54,7 +55,7 @@ def heights_m(x_m: np.ndarray, rise_m: np.ndarray, tread_m: np.ndarray, is_stepp
     return rise_m * np.where(is_stepped, np.floor(treads + 0.5), treads)
 
 
-def simplified_g1(hills: Hills, timestep_s: float, rng: np.random.Generator) -> mujoco.MjModel:
+def simplified_g1(hills: Hills, rng: np.random.Generator) -> mujoco.MjModel:
     """Return a G1 on this ground, with a random bend of the elbows, mass of the torso and friction."""
     spec, kept = g1_spec(hands=True), {*JOINTS[LEGS], *UPPER_JOINTS}
     for servo in spec.actuators:
@@ -83,6 +84,6 @@ def simplified_g1(hills: Hills, timestep_s: float, rng: np.random.Generator) -> 
         geom.friction[0] = friction
     spec.compiler.fusestatic, spec.memory = True, 1 << 18
     option, disable = spec.option, mujoco.mjtDisableBit
-    option.timestep, option.tolerance, option.iterations = timestep_s, 1e-4, 6
+    option.timestep, option.tolerance, option.iterations = TIMESTEP_S, 1e-4, 6
     option.disableflags |= disable.mjDSBL_SENSOR | disable.mjDSBL_ISLAND
     return spec.compile()

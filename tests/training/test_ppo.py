@@ -68,3 +68,15 @@ def test_each_copy_follows_its_own_controls_as_a_plain_simulation_would():
         data.ctrl = control
         mujoco.mj_step(model, data, 5)
     assert (qpos[2, -1], qvel[2, -1], simulations.qpos[2]) == (data.qpos, data.qvel, data.qpos)
+
+
+def test_orthogonal_updates_learn_too_and_a_limit_on_divergence_slows_the_policy():
+    def trained(**more):
+        rng = np.random.default_rng(0)
+        learner = ppo.new_learner(environment := Homing(rng), (16,), rng)
+        *_, (_, [last]) = ppo.train(
+            learner, [environment], ppo.Schedule(rounds=30, orthogonal=True, **more), rng
+        )
+        return last["distance"]
+
+    assert trained() < 0.5 * trained(max_divergence=0)

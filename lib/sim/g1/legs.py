@@ -94,8 +94,8 @@ def shipped_network() -> Actor:
 class Legs:
     """The legs' controller on one robot. `ground` is its elevation map; without one the floor is at z = 0."""
 
-    def __init__(self, body: Body, ground: Ground | None = None, network: Actor | None = None) -> None:
-        self._body, self._ground, self._network = body, ground, network or shipped_network()
+    def __init__(self, body: Body, ground: Ground | None = None) -> None:
+        self._body, self._ground, self._network = body, ground, shipped_network()
         self._ankle_ids = [body.model.body(f"{side}_ankle_roll_link").id for side in SIDES]
         self._balance = Balance(1)
         self._balance.gait.pace[0] = Pace()

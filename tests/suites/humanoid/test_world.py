@@ -50,16 +50,12 @@ def test_a_scene_starts_apart_and_at_rest_and_is_told_briefly(task):
         assert np.linalg.norm(facts.at(name) - facts.start_m[name]) < 0.05, name
 
 
-def test_a_null_keeps_it_walking_and_a_lean_makes_it_faster():
-    def advance_m(**more):
-        world = world_of("walk")
-        act(world, forward=1, **more)
-        start = np.array(act(world)["position"])
-        act(world)
-        return np.linalg.norm(act(world)["position"] - start)
-
-    assert 0.9 < advance_m() < 1.3
-    assert advance_m(lean=0.09) > 1.55
+def test_a_null_keeps_it_walking():
+    world = world_of("walk")
+    act(world, forward=1)
+    start = np.array(act(world)["position"])
+    act(world)
+    assert act(world)["position"] - start == pytest.approx([2, 0, 0], abs=0.1)
 
 
 def test_the_clock_sets_how_often_a_foot_lands():
@@ -85,8 +81,8 @@ def test_hands_pelvis_and_fingers_go_where_they_are_told_whatever_the_heading():
     seen = act(world)
     assert seen["heading"] > 0.5
     assert seen["position"][2] == pytest.approx(0.62, abs=0.02)
-    assert seen["left_hand"] == pytest.approx(left, abs=0.05)
-    assert seen["right_hand"] == pytest.approx(right, abs=0.05)
+    assert seen["left_hand"] == pytest.approx(left, abs=0.02)
+    assert seen["right_hand"] == pytest.approx(right, abs=0.02)
     bends = [
         abs(world.physics.data.joint(f"{side}_hand_index_0_joint").qpos[0]) for side in ("left", "right")
     ]
@@ -103,9 +99,9 @@ def test_a_hand_out_of_reach_is_refused_and_nothing_changes(target):
 
 
 def test_nothing_holds_it_up():
-    episode = episode_of("walk")
+    episode = episode_of("hurdle")
     while not episode.progress.end:
-        episode.give_call(Call("act", {"reason": "", "forward": 2, "lean": 0.15, "clock": 2, "steps": 50}))
+        episode.give_call(Call("act", {"reason": "", "forward": 4, "steps": 50}))
     ending = episode.ending()
     assert (ending["end"], ending["success"], ending["fell"]) == ("fall", False, 1)
 
