@@ -47,7 +47,7 @@ def assert_as_mujoco_draws(draw, monkeypatch):
     """Allow for rounding, and for a few pixels at the edge of a shadow. Returns our picture."""
     ours = draw()
     with monkeypatch.context() as patch:
-        patch.setattr("lib.sim.shadows.Painter.draw", lambda self, viewport: self._render(viewport))
+        patch.setattr("lib.sim.shadows._DIRECTIONAL", None)  # so that every scene is left to MuJoCo
         difference = np.abs(ours.astype(int) - draw()).max(axis=2)
     assert (difference > 2).mean() < 0.002
     return ours
@@ -100,5 +100,6 @@ def test_moving_cloth_looks_as_mujoco_draws_it(monkeypatch):
     suite = lib.get_suite("bimanual")
     world = suite.make_world(suite.tasks["fold_clothes"], 0)
     world.render(suite.cameras[0])
-    world.physics.data.flexvert_xpos[:, 2] += 0.1  # no geom moves
+    world.physics.data.flexvert_xpos[:, 1] *= -1  # its other side up, and no geom moves
+    world.physics.data.flexvert_xpos[:, 2] += 0.1
     assert_as_mujoco_draws(lambda: world.render(suite.cameras[0]), monkeypatch)
