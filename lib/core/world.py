@@ -121,7 +121,8 @@ class World(ABC):
     def move(self, interface: str, command: Command) -> Motion:
         """Return an iterator that runs a validated command of the named interface, step by step.
 
-        If the command cannot be carried out, raise Refusal immediately, before anything has changed.
+        If the command cannot be carried out, raise Refusal immediately. Nothing may change until the iterator
+        is advanced, because widgets only try a command, and under `latency` the world runs on first.
         """
 
     def check_step(self, interface: str, step: Step, expected: Any) -> Any:

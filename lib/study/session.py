@@ -3,10 +3,9 @@
 import json
 import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
 
 from filelock import Timeout
 
@@ -25,7 +24,6 @@ from lib.record.events import EndEvent, Event, InputEvent, Row, RowEvent, UndoEv
 from lib.record.folder import RunFolder
 from lib.record.journal import Journal
 from lib.record.rows import RowBuilder
-from lib.record.storage import fingerprint
 from lib.record.table import refresh_table
 
 LOCK_WAIT_S = 1.0
@@ -123,18 +121,10 @@ class Session:
             arguments = self.episode.parse(call.tool, text, self.packet.allowed)
             is_computed = arguments.get("code") and not arguments.get("sequence")  # known only once it runs
             if call.tool in ("accept", "act", "edit") and not is_computed:
-                self._check_motion(call.tool, arguments)
+                self.episode.motion(call.tool, arguments)
         except Refusal as cause:
             return str(cause)
         return ""
-
-    def _check_motion(self, tool: str, arguments: Mapping[str, Any]) -> None:
-        """Raise Refusal if a motion cannot run. A world may take on a command when asked, so undo that."""
-        world = self.episode.world
-        before = world.save()
-        self.episode.motion(tool, arguments)
-        if self.setup.suite.rewinds and fingerprint(world.save()) != fingerprint(before):
-            world.restore(before)
 
     @contextmanager
     def _exclusive_access(self) -> Iterator[None]:

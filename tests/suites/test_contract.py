@@ -7,16 +7,19 @@ they fit; the others' conventions are measured in their own folders.
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from lib.core.errors import Refusal
 from lib.core.interface import Call
 from lib.core.packet import scene_text
 from lib.episode.machine import Episode
 from lib.episode.operators import Idle, Random, Reference
 from lib.episode.setup import Setup
+from lib.episode.tools import MAX_REFUSALS
 from lib.experts import reference_for
 from lib.loopback.schemas import check_schema
 from lib.record.storage import fingerprint
@@ -231,6 +234,34 @@ def test_every_interface_takes_sequences(setup):
     fresh = Episode(setup)
     assert fresh.start() == start
     assert [fresh.replay(event) for event in events] == events
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        replace(setup, interface_name=interface.name, moves=moves)
+        for setup in {each.suite.name: each for each in reversed(SETUPS)}.values()
+        for interface in setup.suite.interfaces[setup.condition]
+        for moves in ("single", "sequence")
+    ],
+    ids=lambda each: f"{each.suite.name}-{each.interface_name}-{each.moves}",
+)
+def test_a_command_changes_nothing_until_its_motion_runs(setup):
+    episode = Episode(setup)
+    world, packet = episode.world, episode.packet()
+
+    def state():
+        return fingerprint(world.save()), world.observe(), world.feedback()
+
+    before, motions = state(), []
+    for turn in range(MAX_REFUSALS):  # each asks for less than the last
+        call = Random(setup.task.name, SEED).answer(replace(packet, turn=turn))
+        with suppress(Refusal):
+            if call.tool == "act":
+                motions.append(episode.motion("act", episode.parse("act", json.dumps(call.arguments), ["act"])))
+        assert state() == before
+    next(motions[0])
+    assert state() != before or setup.moves == "sequence"
 
 
 def give(episode, call):

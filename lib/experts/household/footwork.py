@@ -11,9 +11,10 @@ from lib.sim.g1.whole_body import PELVIS_RANGE_M, STANDING_M, WholeBody
 from lib.sim.rotations import from_yaw
 from lib.suites.household.pieces import Piece
 
-_BEST_M = (0.36, 0.15)  # where a point is easiest to reach: ahead of the feet, and out on the hand's side
-_AHEAD_M, _OUTWARDS_M = (0.27, 0.42), (-0.08, 0.32)  # and where it can be reached
-_LOW_M, _BOWS_RAD = (0.5, 0.72), (0.35, 0.2)  # heights of the work, and the bow at each
+_BEST_M = (0.32, 0.15)  # where a point is easiest to reach: ahead of the feet, and out on the hand's side
+_AHEAD_M, _OUTWARDS_M = (0.24, 0.385), (-0.08, 0.32)  # and where it can be reached
+_LOW_M, _BOWS_RAD = (0.5, 0.72), (0.5, 0.25)  # heights of the work, and the bow at each
+_BELOW_M = 0.075  # of the pelvis under the work, since a level arm reaches furthest
 
 
 def feet_m(robot: WholeBody) -> np.ndarray:
@@ -53,5 +54,5 @@ def station_m(side: str, point_m: np.ndarray, heading_rad: float) -> np.ndarray:
 
 def posture_for(work_height_m: float) -> tuple[float, float]:
     """The pelvis's height and the bow for working at a height."""
-    height_m = float(np.clip(work_height_m - 0.02, PELVIS_RANGE_M[0], STANDING_M))
+    height_m = float(np.clip(work_height_m - _BELOW_M, PELVIS_RANGE_M[0], STANDING_M))
     return height_m, float(np.interp(work_height_m, _LOW_M, _BOWS_RAD))

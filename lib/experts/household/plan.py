@@ -20,13 +20,11 @@ from lib.experts.household.situation import (
     picking_side,
     was_carried,
 )
-from lib.sim.g1.hand_servo import command_frame
 from lib.sim.g1.joints import SIDES
 from lib.sim.g1.walking import STAND
 from lib.sim.g1.whole_body import STANDING_M
 from lib.sim.rotations import UP, from_yaw, length, raising, tilt_rad
 from lib.suites.household.judge import LIFT_M
-from lib.suites.household.room import READY_M
 from lib.suites.household.world import Truth
 
 type Plan = tuple[str, list[Action]]  # with its reason
@@ -37,6 +35,8 @@ _MEETING_M = (0.34, 0.0)  # where the hands pass the object, in the heading fram
 _HAND_SPACING_M = 0.115  # of two hands on one object
 _LOOSE_M, _CLEAR_M = 0.07, 0.11  # from an open hand's grip point to the object's axis
 _APPROACH_M = ((0.13, 0.035), (0.03, 0.02), (0, 0))  # behind the grasp and outside it
+_SHUFFLE_M = 0.25  # a shorter walk leaves the posture and the hands as they are
+_TUCKED_M = (0.13, 0.25, 0.14)  # a left hand's place for a longer one
 _THERE_M, _SLOW_M_S = 0.015, 0.12
 
 
@@ -70,7 +70,7 @@ def _pick(truth: Truth) -> Plan:
     if truth.robot.settings[f"{side}_grip"] < 1:
         return "open again", _withdraw(truth, side)
     if walk := _walk_up_to(truth, side, point_m):
-        return "step up to it", [*_tuck(truth, side, 0), *walk]
+        return "step up to it", walk
     if bend := _stoop(truth, point_m[2]):
         return "bend", bend
     return "grasp it", _take(truth, side, point_m)
@@ -97,7 +97,7 @@ def _place(truth: Truth, side: str) -> Plan:
     point_m = target.position_m + UP * target.half_height_m
     shift_m = point_m - axis_m(truth, 0)
     if walk := _walk_up_to(truth, side, point_m):
-        return "walk to the target", [*_lift(truth, side), *_tuck(truth, side, 0.07), *walk]
+        return "walk to the target", [*_lift(truth, side), *walk]
     if bend := _stoop(truth, point_m[2] + GRASP_HEIGHT_M):
         return "bend", bend
     if length(shift_m[:2]) > 0.03 or not was_carried(truth):
@@ -113,7 +113,9 @@ def _walk_up_to(truth: Truth, side: str, point_m: np.ndarray) -> list[Action]:
     if footwork.can_reach(robot, side, point_m, heading_rad):
         return []
     walk = Walk(footwork.station_m(side, point_m, heading_rad)[:2], heading_rad)
-    return [*_posture(truth, STANDING_M, 0), walk]
+    if length(walk.place_m - footwork.feet_m(robot)[:2]) < _SHUFFLE_M:
+        return [walk]
+    return _posture(truth, STANDING_M, 0) or [*_tuck(truth, side), walk]
 
 
 def _stoop(truth: Truth, work_height_m: float) -> list[Action]:
@@ -153,13 +155,13 @@ def _withdraw(truth: Truth, side: str) -> list[Action]:
     return actions
 
 
-def _tuck(truth: Truth, side: str, raised_m: float) -> list[Action]:
-    """Return the action that draws a hand back for walking, unless it is there."""
-    robot = truth.robot
-    tucked_m = command_frame(robot).to_world(robot.bend.bent_m(np.add(READY_M[side], raised_m * UP)))
-    if length(tucked_m - hand_m(robot, side)) < 0.05:
-        return []
-    return [Reach(side, tucked_m, command_frame(robot).rotation @ robot.bend.rotation)]
+def _tuck(truth: Truth, side: str) -> list[Action]:
+    """Return the action that draws a hand back without lowering it, unless it is there."""
+    body, now_m = truth.robot.body, hand_m(truth.robot, side)
+    heading = from_yaw(body.yaw_rad)
+    tucked_m = body.position_m + heading @ np.multiply(_TUCKED_M, (1, -INWARDS[side], 1))
+    tucked_m[2] = max(tucked_m[2], now_m[2])
+    return [Reach(side, tucked_m, heading)] if length(tucked_m - now_m) > 0.05 else []
 
 
 def _lift(truth: Truth, side: str) -> list[Action]:

@@ -69,6 +69,7 @@ def route(course: Course, position_m: np.ndarray, yaw_rad: float) -> np.ndarray:
 
 _NEAR_GOAL_M = 1.0  # a robot that halts this near to the goal meant to stop on it
 _MAX_START_YAW_RAD = 0.3
+_NO_COLLISION = (0.0, "")
 _CHASE_FROM_M, _CHASE_AT_M = np.array([-2.1, -1.1, 2.1]), np.array([0.55, 0, 0.6])
 
 
@@ -142,10 +143,8 @@ class CourseWorld(G1World):
         self._rows = np.empty((0, 0))  # the rows of the last command that have not run yet
         self._points_m = np.empty((0, len(FIVE_POINTS), 3))  # the same for a compact reference
         self._start = self.body.position_m.copy(), self.body.yaw_rad
-        self._collision = (
-            0.0,
-            "",
-        )  # the last command's largest force on an obstacle, and on which part
+        # The largest force on an obstacle, and on which part: in the last command, and since it ended.
+        self._collision = self._while_waiting = _NO_COLLISION
 
     def observe(self) -> dict[str, Any]:
         frame, pose = frames.frame_of(self.body), self._pose
@@ -186,9 +185,15 @@ class CourseWorld(G1World):
         return [np.append(each, 0.7) for each in self.course.ahead_m(self.body.position_m, ROUTE_AHEAD_M)]
 
     def move(self, interface: str, command: Command) -> Motion:
-        self._collision = (0.0, "")
         is_tracking = interface != JOINT_TARGETS.name
-        return self._run(command["steps"], is_tracking, self._rows_of(interface, command))
+        return self._reporting(self._run(command["steps"], is_tracking, self._rows_of(interface, command)))
+
+    def _reporting(self, motion: Motion) -> Motion:
+        """Run a motion, whose feedback also covers the waiting since the last one."""
+        self._collision = self._while_waiting
+        for _ in motion:
+            self._while_waiting = _NO_COLLISION
+            yield
 
     def check_step(self, interface: str, step: Step, expected: Any) -> Any:
         self._rows_of(interface, step.arguments)
@@ -198,8 +203,7 @@ class CourseWorld(G1World):
         return self._watched(self.move(interface, step.arguments))
 
     def pause(self, steps: int) -> StepMotion:
-        self._collision = (0.0, "")
-        return self._watched(self.hold(steps))
+        return self._watched(self._reporting(self.hold(steps)))
 
     def hold(self, steps: int) -> Motion:
         return self._run(steps, self._is_tracking)
@@ -209,7 +213,7 @@ class CourseWorld(G1World):
 
         Toppling stops the step at once, and a collision only when the step has ended.
         """
-        was_toppling = self.body.is_toppling
+        was_toppling, self._while_waiting = self.body.is_toppling, _NO_COLLISION
         for _ in motion:
             yield
             if self.body.is_toppling and not was_toppling:
@@ -315,6 +319,7 @@ class CourseWorld(G1World):
     def _step(self, targets_rad: np.ndarray) -> None:
         self._judge.watch(force_n := self._legs.step(targets_rad))
         self._collision = max(self._collision, (force_n, self._legs.touching))
+        self._while_waiting = max(self._while_waiting, (force_n, self._legs.touching))
 
     def _track(self, frame: np.ndarray) -> None:
         self._step(self._tracker.targets_rad(frame, self._frame))
