@@ -14,11 +14,11 @@ import pandas as pd
 
 from lib.core.camera import Camera
 from lib.core.errors import Refusal
-from lib.experts.household import hands
+from lib.experts.household import footwork, hands
 from lib.footage import camera_path
 from lib.footage.marks import LOOSE, SIDES, HandMark, Marks
 from lib.footage.solids import Solid
-from lib.sim.g1.whole_body import PELVIS_RANGE_M
+from lib.sim.g1.whole_body import STANDING_M
 from lib.sim.rotations import UP, from_yaw, length
 from lib.suites.household.judge import LIFT_M
 from lib.suites.household.room import READY_M
@@ -88,12 +88,12 @@ def _release_m(
 
 FIVE_POINTS = ("pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
 
-_ANKLES_M = np.array([(0, 0.12, 0.035), (0, -0.12, 0.035)])
-_REACH_M = (0.38, 0.14)  # the easiest place to reach: ahead of the feet, and out to the hand's side
+_ANKLES_M = np.array([(0, 0.115, 0.035), (0, -0.115, 0.035)])
+_REACH_M = (0.32, 0.14)  # the easiest place to reach: ahead of the feet, and out to the hand's side
 # the range for carrying: ahead, outwards, and above the lowest safe height
-_CARRYING_ROOM_M = (0.32, -0.02, 0.0), (0.45, 0.28, 0.12)
+_CARRYING_ROOM_M = (0.28, -0.02, 0.0), (0.37, 0.28, 0.12)
 _SHOULDER_M, _ONE_STANCE_M = 0.22, 0.3  # two places nearer than this are reached without a step
-_STANDING_ROOM_M, _WALKING_ROOM_M, _STRIDE_M = 0.28, 0.42, 0.25
+_STANDING_ROOM_M, _WALKING_ROOM_M, _STRIDE_M = 0.2, 0.42, 0.25
 _BEHIND_M, _OUTSIDE_M, _CARRY_M, _PRESS_M = 0.12, 0.035, 0.06, 0.012
 _OVER_M = 0.05  # how far the hands stay above the object while walking
 _WALKING_M_S, _REACHING_M_S, _LEAST_S = 0.3, 0.12, 0.7
@@ -110,6 +110,7 @@ class Key:
     hand_yaw_rad: float  # the direction in which the working hand's fingers point
     closure: float = 0.0  # how far the working hand is closed, from 0 to 1
     time_s: float = 0.0
+    bow_rad: float = 0.0
 
     @property
     def feet_m(self) -> np.ndarray:
@@ -179,7 +180,7 @@ class _Planner:
                 reach("carry", frame, self._within_reach_m(stance, grips_m[frame], clear_m), 1)
         else:
             stance = self._stance(left, grips_m[left])
-            away = replace(keys[-1], points_m=self._standing(keys[-1].feet_m, keys[-1].heading_rad).points_m)
+            away = self._standing(keys[-1].feet_m, keys[-1].heading_rad)
             keys += [self._loaded(each) for each in (away, *self._walk(taken, left, stance), stance)]
         if self._handling.destination:
             reach("carry", None, np.append(grips_m[left][:2], clear_m), 1)
@@ -231,7 +232,7 @@ class _Planner:
         return keys
 
     def _standing(self, place_m: np.ndarray, heading_rad: float) -> Key:
-        pelvis_m = PELVIS_RANGE_M[1] * UP
+        pelvis_m = STANDING_M * UP
         wrists_m = pelvis_m + np.array([READY_M[side] for side in SIDES])
         wrists_m[:, 2] = np.maximum(
             wrists_m[:, 2], max(self._work_m + _CARRY_M, self._handling.thing.top_m + _OVER_M)
@@ -260,6 +261,8 @@ class _Planner:
         radius_m = float(self._handling.thing.size_m[:2].min()) / 2
         hand_m, rotation = hands.grasp_pose(self._handling.side, grip_m, radius_m, yaw_rad)
         points_m = stance.points_m.copy()
-        points_m[:3, 2] -= PELVIS_RANGE_M[1] - np.clip(self._work_m + 0.05, *PELVIS_RANGE_M)
+        height_m, bow_rad = footwork.posture_for(self._work_m)
+        points_m[0, 2] = height_m
+        points_m[1:3, 2] -= STANDING_M - height_m
         points_m[self._row] = hand_m - rotation @ (behind_m, self._inwards * outside_m, 0)
-        return Key(doing, frame, points_m, stance.heading_rad, yaw_rad, closure)
+        return Key(doing, frame, points_m, stance.heading_rad, yaw_rad, closure, bow_rad=bow_rad)

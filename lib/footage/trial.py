@@ -15,13 +15,13 @@ from PIL import Image
 
 from lib.core.errors import Refusal
 from lib.experts.household import hands
+from lib.experts.household.actions import Move, Reach, Walk
 from lib.experts.household.footwork import feet_m
-from lib.experts.humanoid.moves import STAND, Move, clamp
 from lib.footage.marks import SIDES
 from lib.footage.motion import FIVE_POINTS, Key, Motion
 from lib.footage.solids import PREFIX, Solid, add_scene, picture
-from lib.sim.g1 import CONTROL_HZ, Body, g1_spec
-from lib.sim.g1.whole_body import PELVIS_RANGE_M, WholeBody
+from lib.sim.g1 import CONTROL_HZ, Body, g1_spec, walking
+from lib.sim.g1.whole_body import WholeBody
 from lib.sim.g1.world import following_camera
 from lib.sim.objects import Items
 from lib.sim.physics import Physics
@@ -31,23 +31,27 @@ from lib.suites.household import pieces
 from lib.suites.household.judge import HOLD_S, HouseholdJudge
 from lib.suites.household.room import ready_stance
 
-MOVE_S = hands.STEPS / CONTROL_HZ
-PASSING_M, ARRIVED_M = 0.15, 0.035
+MOVE_STEPS = 12
+MOVE_S = MOVE_STEPS / CONTROL_HZ
 
-_PLACED_M, _DEEPEST_BOW_RAD = 0.007, 0.4
-_LOADED_GAIN = 0.6  # lower while carrying, because a load makes the arm swing
-_LATE_S, _SETTLING_S = 2.0, 1.2  # how long to wait for a late hand, and for the robot to settle after walking
+_PASSING_M, _PASSING_RAD, _PLACED_M = 0.15, 0.5, 0.005
+_LATE_S, _SETTLING_S = 1.0, 1.0  # how long to wait for a late hand, and for a change of posture
 
 
-def walk_to(robot: WholeBody, place_m: np.ndarray, heading_rad: float, within_m: float) -> Iterator[Move]:
-    """Yield commands that walk the midpoint of the ankles to a place and heading. It gives up if blocked."""
+def walk_to(robot: WholeBody, place_m: np.ndarray, heading_rad: float, stops: bool) -> Iterator[Move]:
+    """Yield commands of MOVE_S each that walk to a place and heading, and stand there if it `stops`.
+
+    It gives up if it is blocked.
+    """
     for _ in range(round((6 + 8 * length(place_m - feet_m(robot))) / MOVE_S)):
-        ahead_m, left_m, _ = (place_m - feet_m(robot)) @ from_yaw(robot.body.yaw_rad)
         turn_rad = math.remainder(heading_rad - robot.body.yaw_rad, math.tau)
-        if math.hypot(ahead_m, left_m / 1.5) < within_m and abs(turn_rad) < 0.1 + 3 * within_m:
-            return
-        pace = {"forward": clamp(3 * ahead_m, 0.5), "left": clamp(4 * left_m, 0.6)}
-        yield pace | {"turn": clamp(2 * turn_rad, 0.7), "clock": 1.4}
+        if length(place_m - feet_m(robot)) < _PASSING_M and abs(turn_rad) < _PASSING_RAD:
+            break
+        yield walking.shuffle(robot.body, place_m[:2], heading_rad)
+    if stops:
+        yield Walk(place_m[:2], heading_rad).as_command(robot)
+        while robot.footing.target:
+            yield {}
 
 
 def is_step(last: Key, key: Key) -> bool:
@@ -60,26 +64,23 @@ def follow(robot: WholeBody, side: str, last: Key, key: Key, stops: bool) -> Ite
     Unless it `stops`, it keeps walking.
     """
     if is_step(last, key):
-        yield from walk_to(robot, key.feet_m, key.heading_rad, ARRIVED_M if stops else PASSING_M)
-        yield from [STAND] * round(stops * _SETTLING_S / MOVE_S)
+        yield from walk_to(robot, key.feet_m, key.heading_rad, stops)
         return
-    if (height_m := key.points_m[0, 2]) != last.points_m[0, 2]:
-        bow_rad = np.interp(height_m, PELVIS_RANGE_M, (_DEEPEST_BOW_RAD, 0))
-        yield from [{"pelvis_height": height_m, "bow": bow_rad}] * round(_SETTLING_S / MOVE_S)
+    if (height_m := key.points_m[0, 2], key.bow_rad) != (last.points_m[0, 2], last.bow_rad):
+        yield from [{"pelvis_height": height_m, "bow": key.bow_rad}] * round(_SETTLING_S / MOVE_S)
     row, moves = 1 + SIDES.index(side), math.ceil((key.time_s - last.time_s) / MOVE_S)
+    start_m = hands.hand_m(robot, side).copy()
     for move in range(1, moves + round(_LATE_S / MOVE_S)):
         share = min(move / moves, 1)
-        point_m = (1 - share) * last.points_m[row] + share * key.points_m[row]
+        point_m = (1 - share) * start_m + share * key.points_m[row]
         yaw_rad = last.hand_yaw_rad + share * math.remainder(key.hand_yaw_rad - last.hand_yaw_rad, math.tau)
-        shift_m = point_m - hands.hand_m(robot, side)
-        # When the object is against the furniture, pressing on would only push the robot away.
-        if move > moves and (length(shift_m) < _PLACED_M or key.doing in ("grasp", "lower", "release")):
+        is_there = length(point_m - hands.hand_m(robot, side)) < _PLACED_M
+        if move > moves and (is_there or key.doing in ("grasp", "lower", "release")):
             return
-        gain = _LOADED_GAIN if key.closure else 1.0
-        grip = {f"{side}_grip": 1 - last.closure - share * (key.closure - last.closure)}
-        yield grip | (
-            {} if key.closure != last.closure else hands.nudge(robot, side, gain * shift_m, from_yaw(yaw_rad))
-        )
+        if key.closure != last.closure:
+            yield {f"{side}_grip": 1 - last.closure - share * (key.closure - last.closure)}
+        else:
+            yield Reach(side, point_m, from_yaw(yaw_rad)).as_command(robot)
 
 
 PLACED_WITHIN_M = 0.05  # from where the video shows the object set down
@@ -164,7 +165,7 @@ class Trial:
                     return False, f"{what} during '{key.doing}', at {self._physics.data.time:.1f} s"
             self._reached.append((key, self._points_m(), self._physics.save()))
         holds = []
-        for _ in range(round(HOLD_S * CONTROL_HZ / hands.STEPS)):
+        for _ in range(round(HOLD_S / MOVE_S)):
             self._make({})
             holds.append(judge.outcome().success)
         if not judge.carried:
@@ -184,13 +185,9 @@ class Trial:
         self._make({f"{side}_hand": offset_m for side, offset_m in zip(SIDES, offsets_m, strict=True)})
 
     def _make(self, move: Move) -> None:
-        robot, grip = self._robot, f"{self.motion.handling.side}_grip"
-        # Close the fingers gradually, because snapping shut would knock the object away.
-        openings = np.linspace(robot.settings[grip], move.get(grip, robot.settings[grip]), hands.STEPS + 1)
-        robot.command(move)
-        for steps_left in range(hands.STEPS, 0, -1):
-            robot.settings[grip] = float(openings[-steps_left])
-            robot.drive(steps_left)
+        self._robot.command(move)
+        for steps_left in range(MOVE_STEPS, 0, -1):
+            self._robot.drive(steps_left)
             self._physics.step()
             self._judge.update()
         self._path.append(

@@ -11,13 +11,13 @@ import numpy as np
 
 from lib.core.camera import Camera
 from lib.core.errors import RunError, choose
-from lib.experts.household import hands, next_move
-from lib.experts.humanoid.moves import Move
+from lib.experts.household import next_move
+from lib.experts.household.actions import Move
 from lib.footage.clip import spread, write_clip
 from lib.footage.marks import FLOOR, POINTS, SCRIPT, HandMark, Marks, Point, Thing
 from lib.footage.scene import RebuiltScene
 from lib.footage.solids import Solid, chamfer_l1_m
-from lib.footage.trial import ARRIVED_M, PASSING_M, walk_to
+from lib.footage.trial import MOVE_STEPS, walk_to
 from lib.sim import render
 from lib.sim.g1 import HEAD_CAMERA
 from lib.sim.render import SHOWN_GROUPS
@@ -101,26 +101,27 @@ def film_household(video: str | Path, task: str = "tabletop", seed: int = 0) -> 
 
 def _walk(world: HouseholdWorld, places_m: tuple[tuple[float, float], ...]) -> Iterator[Move]:
     for x_m, y_m in places_m:
-        within_m = 2 * ARRIVED_M if (x_m, y_m) == places_m[-1] else PASSING_M
-        yield from walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), within_m)
+        stops = (x_m, y_m) == _FILMED_M[-1]
+        for move in walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), stops):
+            yield move | {"steps": MOVE_STEPS}
 
 
 def _handle(world: HouseholdWorld, steps: int) -> Iterator[Move]:
-    for _ in range(steps // hands.STEPS):
-        if not world.outcome().end:
-            yield next_move(world.truth())[1]
+    while steps > 0 and not world.outcome().end:
+        yield (move := next_move(world.truth())[1])
+        steps -= move["steps"]
 
 
 def _play(world: HouseholdWorld, moves: Iterator[Move]) -> list[Moment]:
-    moments, physics = [], world.physics
-    for move in moves:
-        for _ in world.move("whole_body", {"steps": hands.STEPS} | move):
-            pass
+    """Run commands, and return the moments at even intervals and the last one."""
+    physics = world.physics
+
+    def now() -> Moment:
         camera = render.calibration(physics.model, physics.data, HEAD_CAMERA, *SIZE_PX)
-        moments.append(
-            Moment(camera, physics.save(), world.judge.thing.position_m.copy(), world.judge.carrier)
-        )
-    return moments
+        return Moment(camera, physics.save(), world.judge.thing.position_m.copy(), world.judge.carrier)
+
+    ticks = (tick for move in moves for tick in world.move("whole_body", move))
+    return [*(now() for step, _ in enumerate(ticks, 1) if step % MOVE_STEPS == 0), now()]
 
 
 def _each_new_view(moments: list[Moment]) -> list[Moment]:

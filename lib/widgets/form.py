@@ -91,6 +91,8 @@ class Form:
 def _section(field: Field) -> str:
     side, is_vector = field.name.partition("_")[0], isinstance(field, Vector)
     has_many_axes = isinstance(field, Vector) and len(field.axes) > _MANY_AXES
-    if has_many_axes or field.name in ("sequence", "code", "frames"):
+    if has_many_axes or field.name in ("sequence", "code", "frames") or field.name.endswith("_fingers"):
         return field.name.replace("_", " ")
+    if field.name.endswith(("_ankle", "feet_heading")):
+        return "feet"
     return f"{side} hand" if side in SIDES and (is_vector or side != field.name) else "body"

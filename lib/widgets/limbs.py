@@ -43,6 +43,8 @@ def in_force(tool: Interface, field: Field, observation: Observation) -> Any:
         return body_pose(observation)[0][:2].tolist()
     if name == "targets" and isinstance(field, Vector) and isinstance(observation.get("joints"), Mapping):
         return [observation["joints"][axis][-1] for axis in field.axes]
+    if (tool.name, name) == ("feet", "heading"):
+        return 0
     value = commanded(f"{name}_grip" if tool.name == "grip" and name in SIDES else name, observation)
     return observation.get(name) if value is None else value
 

@@ -22,7 +22,6 @@ STRAIGHT, FROM_ABOVE, FROM_BEHIND = APPROACHES = ("straight", "from above", "fro
 _SPEED_M_S, _TURN_RAD_S = 0.25, 1.0
 _SETTLE_S, _GRIP_S, _RELEASED_S = 0.2, 0.6, 0.4
 _ARRIVED_M, _BLOCKED_M = 0.004, 0.04
-_HALF_SWING_S = 0.4  # of a humanoid's soft arm
 _STRIDE_SHARES = 0.8 ** np.arange(12)  # of the longest stride, tried in turn until one is allowed
 
 type Arguments = dict[str, Any]
@@ -104,18 +103,15 @@ class Strides:
             yield from self._hold(_RELEASED_S, {})
 
     def _settle(self, leg: Leg) -> Iterator[Arguments]:
-        """Let the arm catch up. One that reports its commanded position may sag, so that is made up for."""
+        """Let the arm catch up. A humanoid's body shifts as it reaches, so that is made up for."""
         if not commanded(self.hand.position, self.observe()):
             for _ in range(2):
                 yield from self._hold(_SETTLE_S * (self._distance_m(leg) > _ARRIVED_M), {})
             return
-        errors_m = []
-        for _ in range(2):  # such an arm also swings, and the mean of two looks is free of that
-            yield from self._hold(_HALF_SWING_S, {})
-            errors_m.append(self._error_m(leg))
-        if np.linalg.norm(sag_m := np.mean(errors_m, axis=0)) > _ARRIVED_M:
+        yield from self._hold(_SETTLE_S, {})
+        if self._distance_m(leg) > _ARRIVED_M:
             with suppress(Refusal):  # it is as near as its reach allows
-                yield from self._move(leg, sag_m, 2 * _HALF_SWING_S)
+                yield from self._move(leg, self._error_m(leg), 2 * _SETTLE_S)
 
     def _move(self, leg: Leg, error_m: np.ndarray, least_s: float) -> Iterator[Arguments]:
         hand, observation, hz = self.hand, self.observe(), self.setup.suite.control_hz

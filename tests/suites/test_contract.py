@@ -258,7 +258,9 @@ def test_a_command_changes_nothing_until_its_motion_runs(setup):
         call = Random(setup.task.name, SEED).answer(replace(packet, turn=turn))
         with suppress(Refusal):
             if call.tool == "act":
-                motions.append(episode.motion("act", episode.parse("act", json.dumps(call.arguments), ["act"])))
+                motions.append(
+                    episode.motion("act", episode.parse("act", json.dumps(call.arguments), ["act"]))
+                )
         assert state() == before
     next(motions[0])
     assert state() != before or setup.moves == "sequence"

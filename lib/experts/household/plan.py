@@ -31,6 +31,7 @@ type Plan = tuple[str, list[Action]]  # with its reason
 
 _TOPPLED_RAD = 1.2
 _CARRY_M = 0.06  # the object is carried this high above a table
+_PRESS_M = 0.02  # and set down this far below the target's top, which may be a tray's rim
 _MEETING_M = (0.34, 0.0)  # where the hands pass the object, in the heading frame
 _HAND_SPACING_M = 0.115  # of two hands on one object
 _LOOSE_M, _CLEAR_M = 0.07, 0.11  # from an open hand's grip point to the object's axis
@@ -103,7 +104,7 @@ def _place(truth: Truth, side: str) -> Plan:
     if length(shift_m[:2]) > 0.03 or not was_carried(truth):
         lift = _lift(truth, side) if shift_m[2] > -_CARRY_M / 2 else []
         return "carry it over the target", [*lift, _carry(truth, side, shift_m + 0.8 * _CARRY_M * UP)]
-    return "lower", [_carry(truth, side, shift_m - 0.008 * UP, _SLOW_M_S)]
+    return "lower", [_carry(truth, side, shift_m - _PRESS_M * UP, _SLOW_M_S)]
 
 
 def _walk_up_to(truth: Truth, side: str, point_m: np.ndarray) -> list[Action]:

@@ -12,10 +12,10 @@ from lib.sim.g1.footing import Footing, Footprints
 from lib.sim.g1.ground import elevation_map
 from lib.sim.g1.joints import ARMS, CONTROL_HZ, FINGER_JOINTS, JOINTS, LEGS, SIDES, STANCE_RAD
 from lib.sim.g1.legs import Legs
-from lib.sim.g1.load import Loads
 from lib.sim.g1.pace import HIGHEST, LOWEST, Pace
 from lib.sim.g1.reach import Bend
 from lib.sim.g1.robot import Body
+from lib.sim.g1.steadying import Steadying
 from lib.sim.g1.walking import STAND
 from lib.sim.rotations import from_wxyz, from_yaw, turn_between
 
@@ -62,7 +62,7 @@ class WholeBody:
         self.settings = dict(AT_REST)
         self.legs = Legs(body, elevation_map(body.model, body.data))
         self.footing = Footing(body, self.legs)
-        self._loads = Loads(body)
+        self._steadying = Steadying(body)
         self._bow_rad = 0.0
         self._levelling_rad = np.zeros(2)  # the waist's roll and pitch that make up for a tilted pelvis
         self._arms = {
@@ -188,13 +188,21 @@ class WholeBody:
                 arm.fingers_now_rad + (arm.fingers_goal_rad - arm.fingers_now_rad) / steps_left
             )
         targets_rad = body.sag_rad
-        targets_rad[ARMS] += np.concatenate([arm.now_rad for arm in arms]) + self._loads.offsets_rad()
+        targets_rad[ARMS] += np.concatenate([arm.now_rad for arm in arms]) + self._steadying.offsets_rad(
+            Bend(body.lean_rad, self._bow_rad),
+            self._placed_arms() if self.legs.is_stepping else [False, False],
+        )
         targets_rad[_WAIST_TILT] += self._waist_rad()
         pace = self.footing.steer(Pace(*(self.settings[name] for name in _PACE)))
         targets_rad[LEGS], swing_rad = self.legs.targets_rad(pace)
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
         body.drive(targets_rad)
         body.data.ctrl[self._fingers] = fingers.MODEL_SIGNS * [arm.fingers_now_rad for arm in arms]
+
+    def _placed_arms(self) -> list[bool]:
+        """Return, for each arm, whether it has been given a target. The others hang, and may swing."""
+        goals_rad = [arm.goal_rad for arm in self._arms.values()]
+        return list((goals_rad != _HANGING_RAD).any(axis=1))
 
     def _waist_rad(self) -> np.ndarray:
         """Return the waist's roll and pitch, which bow the torso and slowly take out what else tilts it."""
@@ -242,7 +250,7 @@ class WholeBody:
 
     def restore(self, state: np.ndarray) -> None:
         ends = np.cumsum([len(part) for part in self._saved_parts()[:-1]])
-        settings, waist_rad, self._loads.weights_n, footing, *arms, legs = np.split(
+        settings, waist_rad, self._steadying.state[:], footing, *arms, legs = np.split(
             np.array(state, float), ends
         )
         self.settings = dict(zip(AT_REST, settings.tolist(), strict=True))
@@ -255,7 +263,7 @@ class WholeBody:
         return [
             np.array(list(self.settings.values()), float),
             np.append(self._bow_rad, self._levelling_rad),
-            self._loads.weights_n,
+            self._steadying.state,
             self.footing.save(),
             *(part for arm in self._arms.values() for part in vars(arm).values()),
             self.legs.save(),
