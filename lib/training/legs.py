@@ -15,7 +15,7 @@ from lib.training.legs_environment import LegsEnvironment
 from lib.training.ppo import Schedule
 
 _HIDDEN = (192, 128)
-_COPIES = {"work": 112, "run": 56, "stairs": 64, "slopes": 24}
+_COPIES = {"work": 100, "run": 72, "stairs": 72, "slopes": 12}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _EXERCISE_S, _EPISODE_S = (1.5, 4.5), (8.0, 16.0)
 _PUSHES_PER_S, _PUSH_M_S = 0.15, 0.25
 _UPPER_RAD_S, _FORCE_N_S = np.array([0.8, 0.8, 0.8, 3, 3, 3, 3]), 80.0
 _ARM_SWING = np.array([0, 0, 0, 1, 0, -1, 0])
-_FALL_COST = 0.4  # as a share of all that could still be earned
+_FALL_COST = 0.6  # as a share of all that could still be earned
 
 
 class LegsEnvironment:
@@ -83,7 +83,7 @@ class LegsEnvironment:
         rise_m, tread_m, _ = self._hills[..., 0, 0]
         is_past = (rise_m > 0) & (self._senses.pelvis_m[:, 0] > 16 * tread_m + 0.8)
         timed_out = ~fell & ((self._episode_steps <= 0) | is_past)
-        self.skill = (self.skill + 0.2 * timed_out * (self._keeping_up > 0.75) - 0.04 * fell).clip(0, 1)
+        self.skill = (self.skill + 0.2 * timed_out * (self._keeping_up > 0.65) - 0.04 * fell).clip(0, 1)
         self._begin(np.flatnonzero(fell | timed_out))
         return Feedback((1 - self.discount) * reward - _FALL_COST * fell, fell, timed_out, measures)
 

@@ -7,7 +7,7 @@ import numpy as np
 from lib.sim.g1.gait import Gait, Plan
 from lib.sim.g1.joints import CONTROL_HZ, FIRM_DAMPING_NM_S_RAD, FIRM_STIFFNESS_NM_RAD, LEGS, LIMITS_RAD
 from lib.sim.g1.leg_model import OUTWARDS, SOLE_M, Senses, level, wrapped
-from lib.sim.g1.pace import LEAN
+from lib.sim.g1.pace import HEIGHT, LEAN
 
 MAX_SPEED_RAD_S = np.array([32, 20, 32, 20, 30, 30])  # of a leg's motors
 
@@ -18,7 +18,7 @@ _NARROWEST_M = 0.12  # between the ankles; nearer, the thighs would touch, which
 class Tracking(NamedTuple):
     """How well each robot followed its plan."""
 
-    reward: np.ndarray  # up to 1.4
+    reward: np.ndarray  # of the order of 1
     keeping_up: np.ndarray  # with the commanded velocity, from 0 to 1
     fell: np.ndarray
 
@@ -40,10 +40,10 @@ def tracking(gait: Gait, plan: Plan, before: Senses, now: Senses, feet: np.ndarr
     terms = (  # each weight, and the error in units of its tolerance
         (0.2, np.hypot(miss_m_s.real / ahead_m_s, miss_m_s.imag / aside_m_s)),
         (0.08, np.abs(plan.lag_m) / 0.07),
-        (0.14, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
-        (0.2, too_high_m / (0.02 + 0.003 * speed_m_s + 0.2 * uneven_m)),
+        (0.18, plan.lag_rad / (0.07 + 0.02 * speed_m_s)),
+        (0.2 + 0.03 * speed_m_s, too_high_m / (0.02 + 0.003 * speed_m_s + 0.3 * uneven_m)),
         (0.28, tilt_rad / (0.035 + 0.02 * speed_m_s)),
-        (0.12, _norm(soles_m) / (0.025 + 0.015 * speed_m_s + 0.15 * uneven_m)),
+        (0.12, _norm(soles_m) / (0.025 + 0.02 * speed_m_s + 0.25 * uneven_m)),
         (0.06, _norm(slip_m_s) / np.where(walks, 0.2 + 0.1 * speed_m_s, 0.05)),
         (0.2, np.abs(apart_m - plan.feet_m @ OUTWARDS) / (0.03 + 0.12 * speed_m_s)),
         (0.05, _norm(np.hypot(toes_out_rad, rocking_rad)) / (0.18 + 0.05 * speed_m_s)),
@@ -52,7 +52,11 @@ def tracking(gait: Gait, plan: Plan, before: Senses, now: Senses, feet: np.ndarr
     # A logarithm still has a slope where an error is large, and lets no one term drown the others.
     style = np.maximum(1.4 - 0.4 * sum(weight * np.log1p(error**2) for weight, error in terms), 0.1)
     # Without this factor, marking time in good style pays better than the first attempts to move.
-    keeping_up = np.maximum(1 - np.hypot(miss_m_s.real, 0.3 * miss_m_s.imag) / (0.5 + speed_m_s), 0)
+    astray_m_s = np.hypot(miss_m_s.real, 0.3 * miss_m_s.imag)
+    keeping_up = np.maximum(1 - astray_m_s / (0.5 + np.minimum(speed_m_s, 2.2)), 0)
+    # On stairs it pays to rise early and to lift a foot no more than is needed.
+    folded_m = gait.pace[:, HEIGHT, None] - 0.08 - now.pelvis_m[:, 2:] + now.ankles_m[..., 2]
+    style += 1.3 * (uneven_m > 0.03) * (np.exp(-11 * np.square(np.maximum(folded_m, 0)).sum(1)) - 0.7)
     reward = keeping_up * style - 3 * np.maximum(_NARROWEST_M - apart_m.imag, 0)
     return Tracking(reward, keeping_up, (tilt_rad > 0.7) | (too_high_m < -0.22 - uneven_m))
 
