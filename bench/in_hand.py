@@ -18,6 +18,7 @@ from lib.episode.setup import Setup
 from lib.experts import reference_for
 from lib.suites.in_hand import SUITE, InHandTask
 from lib.suites.in_hand.policy import shipped
+from lib.suites.in_hand.robot import TIPS
 from lib.suites.in_hand.world import PartContact, read_contacts
 
 SEEDS, PAPER_SEEDS = range(20), range(5)
@@ -54,6 +55,9 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     yield from contacts.round(2).to_string().splitlines()
     yield Reading("deepest contact", contacts["max_mm"].max(), "{:.1f} mm", ("<", 4))
     yield Reading("greatest force of one part", contacts["max_n"].max(), "{:.0f} N", ("<", 40))
+    yield Reading(
+        "steps on more than fingertips", contacts["not_only_tips_share"].max(), PERCENT, ("<", 0.05)
+    )
     for condition in SUITE.conditions:
         yield real_time(scratch, condition, 5, suite=SUITE.name, conditions=condition, seeds=[0], workers=1)
 
@@ -104,6 +108,7 @@ def _contacts(task: InHandTask) -> dict[str, float]:
         "max_n": max(forces_n),
         "fingers_touching": np.mean([len(_fingers(step)) for step in steps]),
         "landings_a_second": landings / len(steps) * SUITE.control_hz,
+        "not_only_tips_share": np.mean([bool(set(step) - TIPS) for step in steps]),
         "untouched_share": np.mean([not step for step in steps]),
     }
 

@@ -9,6 +9,7 @@ from lib.episode.operators import Reference
 from lib.episode.setup import Setup
 from lib.experts import reference_for
 from lib.suites import get_suite
+from lib.suites.in_hand.kinematics import fingers_at, reach
 
 
 def start(suite, task=None):
@@ -152,11 +153,9 @@ def test_a_cycle_of_poses_loops_no_faster_than_single_commands():
 
 def test_a_sequence_in_the_hand_stops_before_the_object_is_dropped():
     episode = start("in_hand", "cylinder_rotation")
-    limits, rng = episode.world.truth().increments, np.random.default_rng(1)
-    poses = (
-        rng.uniform(limits.low_rad, limits.high_rad, (8, 16)).round(2).clip(limits.low_rad, limits.high_rad)
-    )
-    assert "sinking off the palm" in run(episode, *(step("pose", targets=each) for each in poses.tolist()))
+    rest_rad = episode.world.physics.data.ctrl
+    lowered_rad = reach(rest_rad, fingers_at(rest_rad).tips_m - (0, 0, 0.025), rest_rad, rounds=5)
+    assert "slipping out of the fingers" in run(episode, step("pose", targets=lowered_rad.tolist(), steps=60))
     assert not episode.progress.end
 
 

@@ -2,14 +2,12 @@
 
 import math
 
-import mujoco
 import numpy as np
 
 from lib.core.errors import Refusal
 from lib.core.fields import Integer, Vector
 from lib.core.interface import Interface
-from lib.suites.in_hand.robot import HAND
-from lib.suites.in_hand.scene import joint_limits_rad
+from lib.suites.in_hand.robot import HAND, joint_limits_rad
 from lib.suites.in_hand.tasks import InHandTask
 
 MAX_REPEAT = 5
@@ -29,8 +27,8 @@ ROUNDING_RAD = 0.002  # packets round the targets and the limits, so a command m
 class Increments:
     """Converts commanded values from -1 to 1 into changes of the joints' targets."""
 
-    def __init__(self, task: InHandTask, model: mujoco.MjModel) -> None:
-        self.low_rad, self.high_rad = joint_limits_rad(model)
+    def __init__(self, task: InHandTask) -> None:
+        self.low_rad, self.high_rad = joint_limits_rad()
         self.unit_rad = task.increment_rad + task.increment_of_range * (self.high_rad - self.low_rad)
 
     def allowed_range(self, targets_rad: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:

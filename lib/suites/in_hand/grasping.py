@@ -1,4 +1,4 @@
-"""Stable starting grasps, found by closing the fingers and then pulling on the object.
+"""Stable starting grasps, found by putting the fingertips on the object and then pulling on it.
 
 The grasps of the shipped objects are stored in files, so that a seed always gives the same one.
 """
@@ -8,7 +8,6 @@ import functools
 import math
 from pathlib import Path
 
-import mujoco
 import numpy as np
 
 from lib.core.errors import UsageError
@@ -16,20 +15,20 @@ from lib.core.suite import FIRST_TRAINING_SEED
 from lib.sim.physics import Physics
 from lib.sim.rotations import from_vector_rad, from_wxyz, from_yaw, length, to_wxyz, turn_between
 from lib.suites.in_hand import robot
-from lib.suites.in_hand.scene import JOINTS, ORIENTATION, POSITION, build, joint_limits_rad
+from lib.suites.in_hand.grip import grip_of, places, pressing
+from lib.suites.in_hand.kinematics import reach, touching
+from lib.suites.in_hand.poses import Pose
+from lib.suites.in_hand.scene import ORIENTATION, POSITION, build, touched_parts
 from lib.suites.in_hand.tasks import TASKS, Solid
 
 FOLDER = Path(__file__).parent / "grasps"
 COUNT = 128  # grasps for evaluation; there are as many for training
-START_M = (0.057, 0.0)  # the object's mean starting x and y on the palm
 TARGETS = slice(ORIENTATION.stop, None)  # a grasp is a row: qpos, then the joints' targets
 
-_OPEN_RAD = np.array([*(0.3, 0.0, 0.7, 0.7) * 3, 0.5, 0.9, 0.3, 0.6])
-_CLOSED_RAD = np.array([*(1.05, 0.0, 1.5, 1.1) * 3, 1.5, 0.9, 1.0, 1.3])
-_SPLAY_RAD = 0.3  # the outer fingers lean towards a standing object
-_CLOSING_STEPS = 25
-_SQUEEZE = 0.1  # how much further the fingers close after they touch, as a share of their travel
-_MIN_FINGERS = 3
+# How far a grasp may differ from the usual grip, in the object's centre and in each fingertip's place.
+_CENTRE_M, _BEARING_RAD, _HEIGHT_M = 0.004, 0.12, 0.003
+_SETTLING_STEPS = 10
+_MAX_TILT_RAD = 0.04
 _MAX_SLIP_M, _MAX_SLIP_RAD = 0.005, 0.1
 _MAX_TRIES = 200  # for one grasp
 
@@ -77,7 +76,7 @@ def apply(physics: Physics, row: np.ndarray) -> None:
 
 
 def is_stable(physics: Physics) -> bool:
-    """Whether the object stays in place when pulled by its weight along +-x, +-y and away from the palm."""
+    """Whether the object stays in place when pulled by its weight along +-x, +-y and +z."""
     data, gravity = physics.data, physics.model.opt.gravity
     position_m, rotation, down = data.qpos[POSITION].copy(), from_wxyz(data.qpos[ORIENTATION]), gravity.copy()
     weight_n = physics.model.body_mass[-1] * length(down)
@@ -92,43 +91,23 @@ def is_stable(physics: Physics) -> bool:
 
 
 def _place(physics: Physics, solid: Solid, rng: np.random.Generator) -> bool:
-    """Close each finger until it presses on the object. Return whether the object lies flat on the palm."""
-    data, limits_rad = physics.data, joint_limits_rad(physics.model)
-    shape_rad = rng.uniform(-0.2, 0.2, len(_OPEN_RAD))
+    """Put the fingertips on the object and squeeze. Return whether it comes to rest in them alone, level."""
+    data, grip, rotation = physics.data, grip_of(solid), from_yaw(rng.uniform(-math.pi, math.pi))
     if solid.lying:
-        rotation = from_vector_rad((-math.pi / 2, 0, 0)) @ from_yaw(rng.uniform(-math.pi, math.pi))
-    else:
-        rotation = from_yaw(rng.uniform(-math.pi, math.pi))
-        shape_rad[[1, 9]] += _SPLAY_RAD, -_SPLAY_RAD
-    height_m = solid.half_size_m[0 if solid.lying else 2]
-    data.qpos[POSITION] = (*(START_M + rng.uniform(-0.005, 0.005, 2)), height_m)
-    data.qpos[ORIENTATION], data.qpos[JOINTS] = to_wxyz(rotation), _OPEN_RAD + shape_rad
-    physics.refresh()
-
-    closure, touched = np.zeros(len(robot.HAND.fingertips)), np.zeros(len(robot.HAND.fingertips), bool)
-    for step in range(_CLOSING_STEPS + 15):
-        if step < _CLOSING_STEPS:
-            touched |= _touching(physics)
-            closure += ~touched / _CLOSING_STEPS
-        elif step < _CLOSING_STEPS + 4:
-            closure += _SQUEEZE / 4
-        data.ctrl[:] = np.clip(
-            _OPEN_RAD + shape_rad + closure.repeat(4) * (_CLOSED_RAD - _OPEN_RAD), *limits_rad
-        )
-        physics.step()
-    long_axis = from_wxyz(data.qpos[ORIENTATION])[:, 2]
-    return bool(
-        _touching(physics).sum() >= _MIN_FINGERS
-        and np.abs(data.qvel).max() < 0.02
-        and length(long_axis - rotation[:, 2]) < (0.1 if solid.lying else 0.01)
-        and length(data.qpos[POSITION] - (*START_M, height_m)) < 0.015
-        and abs(data.qpos[POSITION][2] - height_m) < 0.001
+        rotation = from_vector_rad((-math.pi / 2, 0, 0)) @ rotation
+    held = Pose(grip.centre_m + rng.uniform(-_CENTRE_M, _CENTRE_M, 3), to_wxyz(rotation))
+    bearings_rad = grip.bearings_rad + rng.uniform(-_BEARING_RAD, _BEARING_RAD, 4)
+    points_m = places(solid, held, bearings_rad, grip.heights_m + rng.uniform(-_HEIGHT_M, _HEIGHT_M, 4))
+    joints_rad = reach(grip.posture_rad, touching(solid, held, points_m), grip.posture_rad, rounds=8)
+    targets_rad = pressing(solid, held, joints_rad, grip.squeeze_n, np.ones(4)).clip(
+        *robot.joint_limits_rad()
     )
-
-
-def _touching(physics: Physics) -> np.ndarray:
-    """Return, for each finger, whether it touches the object."""
-    model, pairs = physics.model, physics.data.contact.geom
-    held = pairs[(model.geom_bodyid[pairs] == model.nbody - 1).any(axis=1)]
-    names = {mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_GEOM, geom).split("_")[0] for geom in held.ravel()}
-    return np.array([finger in names for finger in robot.HAND.fingertips])
+    apply(physics, np.concatenate([joints_rad, held.position_m, held.wxyz, targets_rad]))
+    for _ in range(_SETTLING_STEPS):
+        physics.step()
+    return bool(
+        touched_parts(physics.model, data) == robot.TIPS
+        and np.abs(data.qvel).max() < 0.02
+        and length(from_wxyz(data.qpos[ORIENTATION])[:, 2] - rotation[:, 2]) < _MAX_TILT_RAD
+        and length(data.qpos[POSITION] - held.position_m) < _MAX_SLIP_M
+    )

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,16 @@ from lib.core.policy import PolicySpec
 from lib.policies.actor import Actor
 from lib.policies.weights_file import WEIGHTS_DIR
 from lib.suites.in_hand.control import ACTION_SPACE
+from lib.suites.in_hand.kinematics import fingers_at, surface
 from lib.suites.in_hand.poses import Pose, long_axis, rotated, turn_rad
-from lib.suites.in_hand.robot import CONTROL_HZ
+from lib.suites.in_hand.robot import CONTROL_HZ, TIP_RADIUS_M
 from lib.suites.in_hand.tasks import InHandTask
 from lib.suites.in_hand.world import STATE_INPUTS
 
 MAX_LAG_RAD = 0.5  # a larger error calls for the same action
-_NEAR_RAD = 0.1
+CYCLE_STEPS = 32  # in which each finger takes one step round the object
+_PEAKS = np.arange(0, CYCLE_STEPS, 4)
+_NEAR_M, _NEAR_RAD = 0.007, 0.15
 _ACROSS = np.array([1.0, 0.0, 0.0])
 
 
@@ -27,34 +31,45 @@ NAME = "in_hand"
 WEIGHTS = WEIGHTS_DIR / f"{NAME}.npz"
 
 
-def features(
-    task: InHandTask,
-    joints_rad: np.ndarray,
-    targets_rad: np.ndarray,
-    held: Pose,
-    velocity: np.ndarray,
-    target: Pose,
-    repeat: int,
-) -> np.ndarray:
-    """Return the network's input. Arrays may have any leading axes, for training in batches.
+@dataclass(frozen=True)
+class Situation:
+    """What a network decides from. Arrays may have any leading axes, for training in batches."""
 
-    `velocity` is linear and then angular, in the world frame. `repeat` is the number of control steps for
-    which the action will be held.
-    """
-    error_rad = turn_rad(held.wxyz, target.wxyz) * task.judges_orientation
+    joints_rad: np.ndarray
+    targets_rad: np.ndarray
+    held: Pose
+    velocity: np.ndarray  # the object's: linear and then angular, in the world frame
+    target: Pose
+    step: np.ndarray  # how many control steps have passed
+
+
+def features(task: InHandTask, now: Situation, repeat: int) -> np.ndarray:
+    """Return the network's input. `repeat` is the number of control steps for which the action is held."""
+    held, error_m = now.held, now.target.position_m - now.held.position_m
+    error_rad = turn_rad(held.wxyz, now.target.wxyz) * task.judges_orientation
     # Only a box's rotation changes its contacts, and a box is symmetric under half a turn.
     across = rotated(held.wxyz, _ACROSS) * (task.solid.shape == "box")
     twice = np.square(across[..., :1] + 1j * across[..., 1:2])
+    tips_m = fingers_at(now.joints_rad).tips_m
+    distances_m, normals = surface(task.solid, held, tips_m)
+    arms_m = tips_m - held.position_m[..., None, :]
+    # A clock paces the fingers' gait: each of these inputs peaks at its own moment of the cycle.
+    from_peak = (now.step[..., None] - _PEAKS + CYCLE_STEPS / 2) % CYCLE_STEPS - CYCLE_STEPS / 2
     parts = (
-        joints_rad,
-        targets_rad - joints_rad,
+        now.joints_rad,
+        now.targets_rad - now.joints_rad,
         held.position_m * 100,
-        (target.position_m - held.position_m) * 100,
+        error_m * 100,
+        np.tanh(error_m / _NEAR_M),
         long_axis(held.wxyz),
         *(part for harmonic in (twice, twice**2) for part in (harmonic.real, harmonic.imag)),
-        velocity * (10, 10, 10, 1, 1, 1),
+        now.velocity * (10, 10, 10, 1, 1, 1),
         error_rad.clip(-2 * MAX_LAG_RAD, 2 * MAX_LAG_RAD),
         np.tanh(error_rad / _NEAR_RAD),
+        (100 * arms_m).reshape(*error_m.shape[:-1], -1),
+        normals.reshape(*error_m.shape[:-1], -1),
+        np.tanh((distances_m - TIP_RADIUS_M) / _NEAR_M),
+        np.maximum(1 - np.abs(from_peak) / _PEAKS[1], 0) * bool(task.spin_rad_s),
         np.full_like(twice.real, repeat),
     )
     return np.concatenate(parts, axis=-1)
@@ -92,9 +107,13 @@ class InHandPolicy:
             )
         held, target = (Pose(*np.split(inputs[name], [3])) for name in ("object_pose", "target_pose"))
         joints_rad, targets_rad = inputs["joints"], inputs["commanded_joints"]
-        return actor.act(
-            features(task, joints_rad, targets_rad, held, inputs["object_velocity"], target, repeat)
+        now = Situation(
+            joints_rad, targets_rad, held, inputs["object_velocity"], target, np.array(inputs["step"])
         )
+        observed = features(task, now, repeat)
+        if observed.shape != actor.mean.shape:
+            raise EpisodeError("These weights were trained on other features. Run train_in_hand.ipynb again.")
+        return actor.act(observed)
 
     def save(self, path: str | Path) -> None:
         """Write every network's weights to one .npz file."""

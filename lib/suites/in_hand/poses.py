@@ -13,6 +13,7 @@ from lib.sim.rotations import UP
 from lib.suites.in_hand.tasks import InHandTask
 
 _CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
 
 
 def about_z(angle_rad: float | np.ndarray) -> np.ndarray:
@@ -33,10 +34,20 @@ def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.stack(parts, axis=-1)
 
 
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the cross product. On small arrays, NumPy's own takes twice as long."""
+    return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]
+
+
 def rotated(wxyz: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """Return a vector rotated by a quaternion."""
-    twice = 2 * np.cross(wxyz[..., 1:], vector)
-    return vector + wxyz[..., :1] * twice + np.cross(wxyz[..., 1:], twice)
+    twice = 2 * cross(wxyz[..., 1:], vector)
+    return vector + wxyz[..., :1] * twice + cross(wxyz[..., 1:], twice)
+
+
+def matrix(wxyz: np.ndarray) -> np.ndarray:
+    """Return the rotation matrix of a quaternion."""
+    return rotated(wxyz[..., None, :], np.eye(3)).mT
 
 
 def long_axis(wxyz: np.ndarray) -> np.ndarray:

@@ -17,6 +17,9 @@ CONTROL_HZ = 20.0
 PALM = "palm"
 PALM_HALF_M = (0.04, 0.06, 0.02)
 MAX_TORQUE_NM = 0.4
+STIFFNESS_NM_RAD = 3.0  # of the maker's servos
+TIP_RADIUS_M = 0.012
+MID_RADIUS_M = 0.015
 
 _PALM_ORIGIN_M = (0.1, -0.0374, -0.0355)
 _ARMATURE_KG_M2 = 0.0015
@@ -29,18 +32,20 @@ LINKS = {
         for finger, short, y in (("index", "if", -0.0455), ("middle", "mf", 0.0), ("ring", "rf", 0.0454))
         for link, body, start_x, end_x, z, radius in (
             ("base", "bs", 0.098, 0.138, -0.02, 0.014),
-            ("mid", "md", 0.152, 0.18, -0.019, 0.015),
-            ("tip", "ds", 0.192, 0.22, -0.0155, 0.012),
+            ("mid", "md", 0.152, 0.18, -0.019, MID_RADIUS_M),
+            ("tip", "ds", 0.192, 0.22, -0.0155, TIP_RADIUS_M),
         )
     },
-    "thumb_mid": ("th_px", (0.016, -0.066, -0.014), (0.016, -0.108, -0.014), 0.015),
-    "thumb_tip": ("th_ds", (0.018, -0.118, -0.014), (0.018, -0.164, -0.014), 0.012),
+    "thumb_mid": ("th_px", (0.016, -0.066, -0.014), (0.016, -0.108, -0.014), MID_RADIUS_M),
+    "thumb_tip": ("th_ds", (0.018, -0.118, -0.014), (0.018, -0.164, -0.014), TIP_RADIUS_M),
 }
+
+TIPS = frozenset(name for name in LINKS if name.endswith("_tip"))  # each finger's last link
 
 
 def friction(part: str) -> float:
     """Return a part's friction coefficient against the object: the tips are rubber, the rest plastic."""
-    return 1.0 if part.endswith("_tip") else 0.3
+    return 1.0 if part in TIPS else 0.3
 
 
 def self_contacts() -> list[tuple[str, str]]:
@@ -48,6 +53,13 @@ def self_contacts() -> list[tuple[str, str]]:
     outer = [name for name in LINKS if not name.endswith("_base")]
     apart = [pair for pair in combinations(outer, 2) if pair[0].split("_")[0] != pair[1].split("_")[0]]
     return [*apart, *product([PALM], (name for name in LINKS if name.endswith("_tip")))]
+
+
+@functools.cache
+def joint_limits_rad() -> tuple[np.ndarray, np.ndarray]:
+    """Return the lowest and the highest target of each joint."""
+    low_rad, high_rad = np.array([servo.ctrlrange for servo in _template().actuators]).T
+    return low_rad, high_rad
 
 
 def hand_spec() -> mujoco.MjSpec:

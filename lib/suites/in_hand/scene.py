@@ -28,11 +28,11 @@ _CONTACT = {"solref": (0.02, 1), "solimp": (0.97, 0.995, 0.001, 0.5, 2)}
 
 IMAGE_PX = (480, 360)
 
-_AIM_M = (0.07, 0.0, 0.03)
+_AIM_M = (0.075, -0.01, 0.07)
 _VIEWS = {  # each camera's position, and the direction that is up in its image
-    "top": ((0.05, 0.0, 0.4), np.array([1.0, 0.0, 0.0])),
-    "wrist": ((-0.24, 0.1, 0.2), UP),
-    "side": ((0.09, 0.35, 0.14), UP),
+    "top": ((0.06, -0.01, 0.46), np.array([1.0, 0.0, 0.0])),
+    "wrist": ((-0.24, 0.12, 0.21), UP),
+    "side": ((0.09, 0.36, 0.14), UP),
 }
 CAMERAS = tuple(_VIEWS)
 
@@ -79,10 +79,10 @@ def pose_of(qpos: np.ndarray) -> Pose:
     return Pose(qpos[..., POSITION], qpos[..., ORIENTATION])
 
 
-def joint_limits_rad(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lowest and the highest target of each joint."""
-    low_rad, high_rad = model.actuator_ctrlrange.T
-    return low_rad, high_rad
+def touched_parts(model: mujoco.MjModel, data: mujoco.MjData) -> set[str]:
+    """Return the names of the hand's parts that touch the object."""
+    pairs = data.contact.geom[(data.contact.geom == model.geom(OBJECT).id).any(axis=1)]
+    return {model.geom(geom).name for geom in pairs.ravel()} - {OBJECT}
 
 
 def object_velocity(qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:

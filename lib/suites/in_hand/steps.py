@@ -12,6 +12,8 @@ from lib.core.sequence import COMMAND, Sequences
 from lib.suites.in_hand.control import INCREMENTS, ROUNDING_RAD, Increments
 from lib.suites.in_hand.robot import HAND
 
+SINKING_M = 0.015  # a sequence stops when the object has sunk this far
+
 POSE = Interface(
     "pose",
     "Take the joints' targets steadily to these angles, no faster than one unit a control step.",
@@ -28,8 +30,8 @@ POSE = Interface(
 SEQUENCES = Sequences(
     (POSE, replace(INCREMENTS, name=COMMAND)),
     '<if proprioception>start = [each[2] for each in observation["joints"].values()]\n'
-    "pose([start[0] - 0.2] + start[1:], 4); pose(start, 4); repeat(2, 5)</if>",
-    advice="A sequence stops early if the object starts to sink off the palm.",
+    "pose([start[0] - 0.1] + start[1:], 4); pose(start, 4); repeat(2, 5)</if>",
+    advice=f"A sequence stops early if the object's centre sinks {SINKING_M} m below its first height.",
     repeats=True,
 )
 

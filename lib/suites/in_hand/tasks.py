@@ -25,7 +25,7 @@ class Solid:
     shape: Literal["cylinder", "box", "capsule"]
     half_size_m: Vector
     mass_kg: float = 0.1
-    lying: bool = False  # it starts lying across the palm along y, and otherwise standing
+    lying: bool = False  # it starts lying along y, and otherwise standing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,15 +22,23 @@ from lib.suites.in_hand.control import Increments
 from lib.suites.in_hand.judge import PoseJudge
 from lib.suites.in_hand.poses import Pose, first_target
 from lib.suites.in_hand.robot import CONTROL_HZ, HAND
-from lib.suites.in_hand.scene import CAMERAS, IMAGE_PX, JOINTS, OBJECT, build, object_velocity, pose_of
-from lib.suites.in_hand.steps import POSE, check_pose, pose_actions
+from lib.suites.in_hand.scene import (
+    CAMERAS,
+    IMAGE_PX,
+    JOINTS,
+    OBJECT,
+    build,
+    object_velocity,
+    pose_of,
+    touched_parts,
+)
+from lib.suites.in_hand.steps import POSE, SINKING_M, check_pose, pose_actions
 from lib.suites.in_hand.tasks import NEAR_M, InHandTask
 
-STATE_INPUTS = ("task", "joints", "commanded_joints", "object_pose", "object_velocity", "target_pose")
+STATE_INPUTS = ("task", "joints", "commanded_joints", "object_pose", "object_velocity", "target_pose", "step")
 POLICY_INPUTS = (*STATE_INPUTS, "joint_speeds", "contacts", *CAMERAS)
 
 _RESTING_FINGERS_M = 0.003
-_SINKING_SHARE = 0.6  # of the lowest height at which the object's centre can rest on the palm
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,7 @@ class InHandWorld(SimWorld, PolicyWorld):
         self.physics = Physics(copy.copy(build(task.solid, task.timestep_s, for_cameras=True)), CONTROL_HZ)
         self._data = self.physics.data
         grasping.apply(self.physics, grasping.grasp(task.solid, seed))
-        self._increments = Increments(task, self.physics.model)
+        self._increments = Increments(task)
         (drawing,) = task.random_streams(seed, 1)
         self.judge = PoseJudge(task, self._held, first_target(task, self._held, drawing))
         self.instruction = task.instruction
@@ -151,12 +159,12 @@ class InHandWorld(SimWorld, PolicyWorld):
 
     def _watching(self, motion: Motion) -> StepMotion:
         """Run a motion, and stop it if the object's centre, which the operator is shown, starts to sink."""
-        low_m = _SINKING_SHARE * min(self._task.solid.half_size_m)
+        low_m = self.judge.target.position_m[2] - SINKING_M  # the target stays at the starting height
         was_above = self._held.position_m[2] > low_m
         for _ in motion:
             yield
             if was_above and self._held.position_m[2] <= low_m:
-                raise Stopped("the object is sinking off the palm")
+                raise Stopped("the object is slipping out of the fingers")
         return None
 
     def follow(self, actions: np.ndarray) -> Motion:
@@ -167,7 +175,7 @@ class InHandWorld(SimWorld, PolicyWorld):
     def hold(self, steps: int) -> Motion:
         for _ in range(steps):
             self.physics.step()
-            self.judge.update(self._held)
+            self.judge.update(self._held, touched_parts(self.physics.model, self._data))
             yield
 
     def outcome(self) -> Outcome:
@@ -204,6 +212,7 @@ class InHandWorld(SimWorld, PolicyWorld):
             "object_pose": data.qpos[JOINTS.stop :].copy,
             "object_velocity": lambda: object_velocity(data.qpos, data.qvel),
             "target_pose": lambda: np.concatenate([target.position_m, target.wxyz]),
+            "step": lambda: self.judge.steps,
             "contacts": lambda: read_contacts(self.physics.model, data),
         }
         return self.read_inputs(inputs, POLICY_INPUTS, sensors)

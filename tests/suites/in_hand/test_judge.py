@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 from lib.suites.in_hand import SUITE
 from lib.suites.in_hand.judge import PoseJudge
 from lib.suites.in_hand.poses import Pose, first_target, turn_rad
+from lib.suites.in_hand.robot import TIPS
 
 CYLINDER, CUBOID, SHIFT, SHIFT_AND_ROLL = SUITE.tasks.values()
-SEAT_M = np.array([0.06, 0.0, 0.03])
+SEAT_M = np.array([0.06, 0.0, 0.1])
 UPRIGHT = Rotation.from_euler("z", 2.0)
 LYING = Rotation.from_euler("ZXZ", (0, -math.pi / 2, 0.7))
 
@@ -20,11 +21,11 @@ def pose(turn_rad=(0, 0, 0), shift_m=(0, 0, 0), start=UPRIGHT, sign=1):
     return Pose(SEAT_M + shift_m, sign * (Rotation.from_rotvec(turn_rad) * start).as_quat(scalar_first=True))
 
 
-def judged(task, at, steps=None):
-    """`at` gives the pose at each step."""
+def judged(task, at, steps=None, parts=lambda step: TIPS):
+    """`at` gives the pose at each step, and `parts` what touches the object."""
     judge = PoseJudge(task, at(0), first_target(task, at(0), np.random.default_rng(0)))
     for step in range(1, 1 + (steps or task.horizon_steps)):
-        judge.update(at(step))
+        judge.update(at(step), parts(step))
     return judge
 
 
@@ -72,8 +73,29 @@ def test_a_rotation_must_last_and_be_at_its_goal_for_half_of_it(on_target, steps
 
 
 def test_a_drop_at_the_last_step_fails():
-    outcome = judged(CUBOID, lambda step: pose((0, 0, step / 100), (0, 0, -0.031 * (step == 200)))).outcome()
+    outcome = judged(CUBOID, lambda step: pose((0, 0, step / 100), (0, 0, -0.101 * (step == 200)))).outcome()
     assert (outcome.end, outcome.success) == ("drop", False)
+
+
+@pytest.mark.parametrize(
+    ("part", "touches", "dropped"),
+    [
+        ("palm", [200], True),
+        ("ring_mid", range(191, 201), True),
+        ("index_base", range(191, 201), True),
+        ("ring_mid", range(192, 201), False),
+        ("ring_mid", [*range(182, 191), *range(192, 201)], False),
+    ],
+)
+def test_only_the_fingertips_may_hold_it(part, touches, dropped):
+    def parts(step):
+        return TIPS | {part} if step in touches else TIPS
+
+    judge = judged(CUBOID, lambda step: pose((0, 0, step / 100)), 199, parts)
+    restored = judged(CUBOID, lambda step: pose(), 1)
+    restored.restore(judge.save(), pose((0, 0, 1.99)))
+    restored.update(pose((0, 0, 2)), parts(200))
+    assert (restored.outcome().end == "drop", restored.outcome().success) == (dropped, not dropped)
 
 
 @pytest.mark.parametrize(
@@ -94,9 +116,9 @@ def test_shift_and_roll_must_hold_at_once(shift_mm, roll_deg, success):
 
 def test_translation_is_judged_at_the_end_and_leaves_orientation_free():
     judge = judged(SHIFT, lambda step: pose(start=LYING), steps=1)
-    judge.update(Pose(judge.target.position_m, pose((1, 2, 0)).wxyz))
+    judge.update(Pose(judge.target.position_m, pose((1, 2, 0)).wxyz), TIPS)
     assert (judge.outcome().success, judge.outcome().end) == (True, None)
-    judge.update(pose(start=LYING))
+    judge.update(pose(start=LYING), TIPS)
     assert not judge.outcome().success
 
 

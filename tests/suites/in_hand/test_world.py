@@ -1,6 +1,7 @@
 import copy
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -15,9 +16,9 @@ from lib.record.storage import fingerprint
 from lib.sim.physics import Physics
 from lib.suites.in_hand import SUITE, InHandPolicy, grasping
 from lib.suites.in_hand.policy import shipped
-from lib.suites.in_hand.robot import HAND
-from lib.suites.in_hand.scene import build
-from lib.suites.in_hand.tasks import CUBOID, CYLINDER, ROD
+from lib.suites.in_hand.robot import HAND, TIPS
+from lib.suites.in_hand.scene import build, touched_parts
+from lib.suites.in_hand.tasks import CUBOID, CYLINDER, ROD, Solid
 from lib.suites.in_hand.world import STATE_INPUTS
 from lib.training.in_hand_environment import InHandEnvironment
 
@@ -62,6 +63,34 @@ def test_saved_and_new_grasps_hold_by_friction(solid):
     assert not any(holds(row, 0.001) for row in rows)
 
 
+@every_solid
+def test_every_saved_grasp_is_by_four_fingertips_and_well_above_the_palm(solid):
+    physics = Physics(copy.copy(build(solid)), 20)
+    palm, held = (physics.model.geom(name).id for name in ("palm", "object"))
+    for row in grasping.saved(solid).reshape(2 * grasping.COUNT, -1):
+        grasping.apply(physics, row)
+        assert touched_parts(physics.model, physics.data) == TIPS
+        assert mujoco.mj_geomDistance(physics.model, physics.data, palm, held, 1, None) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("shape", "half_size_m", "lying"),
+    [
+        ("cylinder", (0.033, 0.033, 0.06), False),
+        ("cylinder", (0.02, 0.02, 0.07), True),
+        ("box", (0.025, 0.025, 0.025), False),
+        ("capsule", (0.03, 0.03, 0.05), False),
+    ],
+)
+def test_grasps_are_found_for_other_objects(shape, half_size_m, lying):
+    solid = Solid(name="mine", shape=shape, half_size_m=half_size_m, lying=lying)
+    physics = Physics(copy.copy(build(solid)), 20)
+    grasping.apply(physics, grasping.find(solid, 0))
+    for _ in range(40):
+        physics.step()
+    assert touched_parts(physics.model, physics.data) == TIPS
+
+
 @pytest.mark.parametrize(
     ("name", "unit_rad"), [("cuboid_rotation", 0.1 * 2.094 / 2), ("translation", 0.04167)]
 )
@@ -79,24 +108,22 @@ def test_an_increment_is_added_at_every_repeat_and_null_keeps_the_targets(name, 
 @pytest.mark.parametrize(("value", "cause"), [(1.01, "from -1 to 1; that of th_axl"), (1, "give th_axl -")])
 def test_a_command_out_of_bounds_is_refused_and_nothing_moves(value, cause):
     episode = begin("cylinder_rotation")
-    for _ in range(4):
-        before = fingerprint(episode.world.save())
-        if (event := act(episode, th_axl=value)).refusal:
-            break
+    episode.world.physics.data.ctrl[13] = 2
+    before, event = fingerprint(episode.world.save()), act(episode, th_axl=value)
+    assert event.refusal
     assert cause in event.result
     assert fingerprint(episode.world.save()) == before
 
 
 @every_task
-def test_contact_forces_carry_the_objects_weight(name):
+def test_the_fingertips_alone_carry_the_objects_weight(name):
     episode = begin(name)
     act(episode)
     contacts = seen(episode)["contacts"]
     assert np.sum([reading[3:] for reading in contacts.values()], axis=0) == pytest.approx(
         (0, 0, 0.98), abs=0.05
     )
-    assert contacts["palm"][2] == pytest.approx(0, abs=0.002)
-    assert len(contacts) >= 4
+    assert set(contacts) == TIPS
 
 
 def test_the_angular_velocity_is_about_the_fixed_axes():
@@ -122,9 +149,18 @@ def test_the_joints_move_the_fingertips_as_the_description_says():
     assert tip("thumb", th_cmc=1.57, th_axl=1.57, th_mcp=1)[1] > 0.03
 
 
-def test_an_object_that_leaves_the_palm_ends_the_episode():
+def test_an_object_that_is_let_go_is_dropped_when_it_lands_on_the_palm():
     episode = begin("cuboid_rotation")
-    episode.world.physics.data.qpos[16] -= 0.12
+    act(episode, if_mcp=-0.5, if_rot=-0.5, mf_mcp=-0.5, rf_mcp=-0.5, rf_rot=0.5, th_ipl=-1)
+    physics = episode.world.physics
+    assert episode.progress.end == "drop"
+    assert "palm" in touched_parts(physics.model, physics.data)
+    assert physics.data.qpos[18] > 0.02
+
+
+def test_an_object_that_falls_past_the_palm_is_dropped():
+    episode = begin("cuboid_rotation")
+    episode.world.physics.data.qpos[16] -= 0.2
     episode.world.physics.refresh()
     act(episode)
     assert episode.progress.end == "drop"
@@ -164,6 +200,16 @@ def test_training_and_an_episode_are_the_same_task(name, monkeypatch):
         practice.step(action[None])
 
 
+@pytest.mark.parametrize("name", ["cylinder_rotation", "translation_rotation"])
+def test_the_scripted_gait_reaches_the_goal_and_stays_there(name):
+    practice = InHandEnvironment(SUITE.tasks[name], 2, 1, np.random.default_rng(0))
+    practice._steps_left[:] = 100
+    steps = [practice.step(practice.scripted()) for _ in range(60)]
+    assert not any(each.failed.any() for each in steps)
+    assert np.mean([each.measures["at_goal"] for each in steps[40:]]) > 0.8
+    assert steps[-1].measures["error_mm"] < 5
+
+
 def test_a_saved_policy_is_the_same_and_names_a_task_that_it_lacks(tmp_path):
     shipped().save(tmp_path / "mine.npz")
     loaded = InHandPolicy.load(tmp_path / "mine.npz")
@@ -173,3 +219,6 @@ def test_a_saved_policy_is_the_same_and_names_a_task_that_it_lacks(tmp_path):
     with pytest.raises(EpisodeError, match="No network is trained for slow"):
         loaded.propose(inputs, "")
     assert loaded.propose(inputs | {"task": replace(slow, network="cylinder_rotation")}, "").shape == (1, 16)
+    older = InHandPolicy({"slow": replace(loaded.actors["translation"], mean=np.zeros(58))})
+    with pytest.raises(EpisodeError, match="trained on other features"):
+        older.propose(inputs, "")
