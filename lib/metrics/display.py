@@ -149,6 +149,8 @@ def _redundant(frame: pd.DataFrame) -> list[str]:
         columns += ["p_uncorrected", "p_bonferroni"]
     if "unscored" in frame and not frame["unscored"].any():
         columns.append("bounds with unscored")
+    if "requests" in frame and "per" in frame and (frame["requests"].dropna() == 0).all():  # a script's cost
+        columns += [name for name in frame if name.endswith("_tokens") and not frame[name].any()]
     if "unanswered_usd" in frame and not frame["unanswered_usd"].any():
         columns.append("unanswered_usd")
     return columns

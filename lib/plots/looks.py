@@ -77,18 +77,21 @@ def looks_of(table: pd.DataFrame, names: pd.Series | None = None) -> Looks:
         words["level"] = ("level " + levels[2]).where(levels[2] != "", "")
     leading = "model" if "model" in columns else max(columns, key=lambda name: words[name].nunique())
     is_plain = distinct[leading] == ""
-    is_alone = is_plain & (distinct["condition"] == "policy") & (len(sizes) > 1)
+    # A condition that the leading keyword does not concern keeps its own name and colour.
+    conditions = distinct["condition"]
+    is_only_one = (conditions.map(sizes) == 1) & (leading == "policy")
+    is_alone = is_plain & ((conditions == "policy") | is_only_one) & (len(sizes) > 1)
     by_colour = (
         words.pop(leading)
         .mask(is_plain & (leading == "model"), distinct["operator"])
-        .mask(is_alone, "Policy")
+        .mask(is_alone, conditions.str.capitalize())
     )
     is_plain &= leading != "model"
     coloured = dict.fromkeys(by_colour[~is_plain & ~is_alone])
-    colour_key = dict(zip(by_colour[is_plain], cycle([_PLAIN]))) | dict(
+    colour_key = dict(zip(by_colour[is_plain & ~is_alone], cycle([_PLAIN]))) | dict(
         zip(coloured, palette(len(coloured)), strict=True)
     )
-    colour_key |= dict.fromkeys(by_colour[is_alone], COLOURS["policy"])
+    colour_key |= {each.capitalize(): COLOURS.get(each, GREY) for each in conditions[is_alone]}
 
     if leading == "model":
         words.pop("operator", None)
@@ -111,4 +114,6 @@ def looks_of(table: pd.DataFrame, names: pd.Series | None = None) -> Looks:
 def _in_words(column: str, value: str) -> str:
     if column in ("model", "operator", "label"):
         return value or "default"
+    if column == "attempt" and not value:
+        return "outside development"
     return " ".join(axis_and_level(column, value))

@@ -16,6 +16,7 @@ from lib.metrics.statistics import LEVEL, bonferroni
 
 FOLDER = Path(__file__).parents[2] / "data" / "published"
 MODEL = "gpt-6-astra"
+TRANSLATION_SUCCESS_MM = 22.4  # the paper's limit on the position error of an in-hand translation
 _FIGURES = ("value", "low", "high")
 # List prices, in dollars a million tokens. The published totals do not tell which requests were long.
 _PRICES = Prices.find(MODEL, {"input": 10, "cached_input": 1, "output": 50}, free_if_unknown=False)
@@ -85,12 +86,33 @@ def navigation() -> pd.DataFrame:
     return pd.concat(subsets, ignore_index=True)
 
 
+def navigation_spl() -> pd.DataFrame:
+    """Return the paper's SPL, in percent, with a row for each system and a column for each dataset."""
+    spl = read("navigation").pivot(index="system", columns="dataset", values="spl")
+    return _credited(
+        spl.reset_index().to_dict("records"),
+        "SPL in percent, as a mean over 50 episodes. A dash is a system that has no result on that dataset.",
+    )
+
+
 def dexterous() -> pd.DataFrame:
     """Return the paper's mean Score for each dexterous task. It published neither episodes nor successes."""
     rows = read("dexterous_scores").melt("task", ["pi0.5", "direct", "hybrid"], "method", "score")
     unknown = {"seed": 0, "success": None}
     return pd.DataFrame(
         row | _identity("Dexterous", row["method"]) | unknown for row in rows.to_dict("records")
+    )
+
+
+def dexterous_means() -> pd.DataFrame:
+    """Return each method's mean Score over the dexterous tasks, with its interval for tasks like them."""
+    names = ("score", "interval_from", "interval_to")
+    return _credited(
+        (
+            {"method": method} | dict(zip(names, metrics.mean_interval(scores, (0, 100)), strict=True))
+            for method, scores in dexterous().groupby("method")["score"]
+        ),
+        "The mean of the ten tasks' Scores, with Gaffke's 95% interval for the mean over tasks like them.",
     )
 
 
@@ -102,7 +124,8 @@ def in_hand_rotation() -> pd.DataFrame:
     rows = read("inhand_rotation")
     # Rounding to whole steps undoes the rounding of the published percentages.
     rows["value"] = 100 * (rows["at_goal_percent"] * rows["steps"] / 100).round() / rows["steps"]
-    return _rollouts(rows.assign(weight=rows["steps"]), "The dot is the share of all steps")
+    method = "At goal is within 0.1 rad of the turning target. The dot is the share of all steps"
+    return _rollouts(rows.assign(weight=rows["steps"]), method)
 
 
 def in_hand_translation() -> pd.DataFrame:
@@ -111,7 +134,11 @@ def in_hand_translation() -> pd.DataFrame:
     Direct's is taken when its episode ended, and RL's at 15 s.
     """
     rows = read("inhand_translation").query("endpoint != 'matched'")
-    return _rollouts(rows.assign(value=rows["position_error_mm"], weight=1), "The dot is the mean")
+    method = (
+        f"A rollout succeeds left of the vertical line, at {TRANSLATION_SUCCESS_MM} mm. With rotation it "
+        "must also be within 10 degrees. The dot is the mean"
+    )
+    return _rollouts(rows.assign(value=rows["position_error_mm"], weight=1), method)
 
 
 def humanoidbench() -> pd.DataFrame:
@@ -125,7 +152,17 @@ def humanoidbench() -> pd.DataFrame:
     rows = rows.assign(suite="HumanoidBench", name=rows["task"], condition="hybrid")
     return _credited(
         rows.sort_values("value", ascending=False).to_dict("records"),
-        "Lines are one standard deviation over two seeds, not confidence intervals.",
+        "The vertical line is the threshold. Horizontal lines are one standard deviation over two seeds, not "
+        "confidence intervals.",
+    )
+
+
+def locomotion_attempts() -> pd.DataFrame:
+    """Return the paper's attempts at its course: the motion planner PASSAGE's, and Astra's five."""
+    return _credited(
+        read("locomotion_attempts").to_dict("records"),
+        "Progress is how much nearer the goal is than at the start, and the final error is how far it still "
+        "is. An attempt ends at the goal, in a fall, after 8 s with no progress, or at the horizon of 30 s.",
     )
 
 
@@ -187,7 +224,8 @@ def robocasa_pairs() -> pd.DataFrame:
     Its own p is `p_uncorrected`, beside the corrected `p`.
     """
     pairs = read("robocasa_pairs").drop(columns="exact_p")
-    pairs["p_uncorrected"] = list(map(metrics.mcnemar, pairs["a_only"], pairs["b_only"]))
+    pairs = pairs.rename(columns={"a_only": "only_a", "b_only": "only_b"})
+    pairs["p_uncorrected"] = list(map(metrics.mcnemar, pairs["only_a"], pairs["only_b"]))
     pairs["p"] = [bonferroni(p, len(pairs)) for p in pairs["p_uncorrected"]]
     method = f"The exact McNemar test; p has Bonferroni's correction for {len(pairs)} comparisons."
     return _credited(pairs.to_dict("records"), method)

@@ -35,3 +35,10 @@ def test_a_given_caption_replaces_the_tables_own():
     frame.attrs["caption"] = "Its own."
     assert metrics.show(frame).caption == "Its own."
     assert metrics.show(frame, "Given.").caption == "Given."
+
+
+def test_the_cost_of_a_script_has_no_columns_of_tokens():
+    free = {"requests": 0, "input_tokens": 0, "output_tokens": 0}
+    assert "tokens" not in repr(metrics.show(metrics.cost(table(episode(**free)))).cells.columns)
+    paid = metrics.cost(table(episode(**free | {"requests": 1, "input_tokens": 9})))
+    assert {"input tokens", "output tokens"} <= set(metrics.show(paid).cells)

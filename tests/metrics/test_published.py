@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
-from lib import metrics
+from lib import metrics, plots
 from lib.report import published
 
 ROBODOJO = published.robodojo()
@@ -75,6 +75,23 @@ def test_humanoidbench():
 def test_navigation_keeps_each_published_rate():
     rates = metrics.success(published.navigation())["rate"]
     assert sorted(100 * rates) == pytest.approx(sorted(published.read("navigation")["sr"]))
+
+
+def test_the_derived_tables_keep_the_papers_figures_and_its_credit():
+    means, spl = published.dexterous_means(), published.navigation_spl()
+    assert means["score"].round(1).tolist() == [16.6, 61.6, 44.2]
+    assert spl.set_index("system").loc["Astra", "R2R"] == 65.27
+    for table in (means, spl, published.locomotion_attempts()):
+        shown = metrics.show(table)
+        assert "Galbot Team" in shown.caption
+        assert "nan" not in repr(shown).casefold()
+
+
+def test_astra_is_not_drawn_as_one_of_the_policies_beside_it():
+    figure = plots.success_overall(published.robolab())
+    legend = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert sorted(name for name in legend if not name.startswith("policy ")) == ["Direct", "Hybrid"]
+    assert "policy default" not in legend
 
 
 def test_rankings_are_corrected_for_the_number_of_claims():
