@@ -32,20 +32,10 @@ bench: export ASTRA_LIBERO ?= $(if $(wildcard .conda/.libero),$(CURDIR)/.conda/l
 bench: .conda/.test .conda/.metaworld
 	$(BIN)/python -m bench $(ARGS)
 
-# Each study at its notebook's defaults, in a new folder, so that no figure comes from an older run.
-STUDIES := suites paper gripper gripper:bimanual gripper:challenge policy_fit mobile dexterous navigation \
-	locomotion humanoid humanoid:household interventions cost compare_models guidance video_to_scene
-
-figures: .conda/.test
-	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	for study in $(STUDIES); do \
-		case $$study in *:*) suite="-p suite $${study#*:} -p seeds 0";; *) suite=;; esac; \
-		ASTRA_SCRATCH=$$scratch $(BIN)/papermill "notebooks/$${study%:*}.ipynb" "$$scratch/executed.ipynb" \
-			-r figures "$(CURDIR)/figures" $$suite || exit 1; \
-	done
-	for example in figures/examples/*; do \
-		fresh=figures/$$(basename $$example); [ ! -e $$fresh ] || cp $$fresh $$example; \
-	done
+# ARGS names the notebooks to refresh; by default all.
+figures: export ASTRA_LIBERO := $(CURDIR)/.conda/libero
+figures: .conda/.test .conda/.metaworld .conda/.libero
+	$(BIN)/python -m tests.notebooks $(ARGS)
 
 setup: .conda/.ready
 

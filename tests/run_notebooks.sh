@@ -4,4 +4,6 @@ set -euo pipefail
 ASTRA_SCRATCH=$(mktemp -d)
 export ASTRA_SCRATCH
 trap 'rm -rf "$ASTRA_SCRATCH"' EXIT
-pytest -q -n 2 --dist loadscope --nbval-lax --nbval-current-env notebooks
+# There is a worker for each core, so threads would only wait for each other. notebooks/conftest.py sets the order.
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+pytest -q -n 2 --dist loadscope --no-loadscope-reorder --nbval-lax --nbval-current-env notebooks
