@@ -99,7 +99,7 @@ class Painter:
             or any(geom.reflectance > 0 or not 0 <= geom.specular < _TEXTURED for geom in geoms)
         ):
             self._mapped = None  # MuJoCo draws over it
-            mujoco.mjr_render(viewport, self._scene, self._context)
+            self._render(viewport)
             return
         camera = mujoco.mjv_averageCamera(*self._scene.camera)
         sun = _view_from(lights[suns[0]], camera, self._context.shadowClip)
@@ -146,21 +146,22 @@ class Painter:
         GL.glPolygonOffset(*_SHADOW_OFFSET)
         try:
             inside_rim = mujoco.MjrRect(1, 1, context.shadowSize - 2, context.shadowSize - 2)
-            # MuJoCo would also draw the faces that turn away from the sun, but a solid's others hide those.
-            self._render(inside_rim, _FLAG.mjRND_SEGMENT)
+            # Faces that turn away from the sun count too, or light would leak through a robot's seams.
+            self._render(inside_rim, _FLAG.mjRND_SEGMENT, _FLAG.mjRND_CULL_FACE)
             self._mapped = shown
         finally:
             GL.glDisable(GL.GL_POLYGON_OFFSET_FILL)
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
             self._look_through(camera)
 
-    def _render(self, viewport: mujoco.MjrRect, toggled: mujoco.mjtRndFlag) -> None:
-        """Let MuJoCo draw the scene, with one of its flags switched to the opposite of its default."""
-        self._scene.flags[toggled] ^= True
+    def _render(self, viewport: mujoco.MjrRect, *toggled: mujoco.mjtRndFlag) -> None:
+        """Let MuJoCo draw the scene, with some of its flags switched to the opposite of their defaults."""
+        flags, indices = self._scene.flags, [int(flag) for flag in toggled]
+        flags[indices] ^= True
         try:
             mujoco.mjr_render(viewport, self._scene, self._context)
         finally:
-            self._scene.flags[toggled] ^= True
+            flags[indices] ^= True
 
     def _look_through(self, camera: mujoco.MjvGLCamera) -> None:
         for eye in self._scene.camera:
