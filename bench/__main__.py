@@ -35,6 +35,7 @@ BENCHMARKS = {
     "hands": "bench.hands",
     "in_hand": "bench.in_hand",
     "course": "bench.course",
+    "g1": "bench.g1",
     "humanoid": "bench.humanoid",
     "household": "bench.household",
     "footage": "bench.footage",

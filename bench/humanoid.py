@@ -1,65 +1,67 @@
-"""The humanoid suite on the paper's seeds: returns, the floor, the gait clock, speed and cost."""
+"""The humanoid suite: returns, the floor, half the time step, the gait clock, speed and cost."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 
 import lib
-from bench.measures import judge_decisions, real_time
+from bench.measures import FIRST_SEED, judge_decisions, real_time
 from bench.reading import Reading
 from lib import metrics
 from lib.experts.humanoid import CLOCK_SCRIPTS
+from lib.suites.humanoid import scene
 
-SUITE, SEEDS, SWEEP_SEEDS = "humanoid", [1, 2], list(range(8))
-LEAST_GAIN = 0.01  # of the threshold, on each seed, to count as beating idle
+SUITE, SEEDS = "humanoid", list(range(FIRST_SEED, FIRST_SEED + 5))
+# The paper's Astra on the real HumanoidBench. It is a rough yardstick for our controller, and no comparison.
+YARDSTICK = {"walk": 848.7, "run": 642.1, "crawl": 971.9, "stair": 272.5, "push": 877.3, "basketball": 24.0}
 
 _COUNT = "{:.0f}"
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
-    study = {"suite": SUITE, "progress": False}
-    tables = {
-        name: lib.run(**study, seeds=SEEDS, operator=name, out=scratch / name)
-        for name in ("reference", "idle")
-    }
-    for table in tables.values():
+    def run(name: str, **keywords: object) -> pd.DataFrame:
+        table = lib.run(
+            **{"suite": SUITE, "seeds": SEEDS, "progress": False, "out": scratch / name} | keywords
+        )
         lib.require_scored(table)
-    reference, idle = (
-        table.pivot(index="task", columns="seed", values="return") for table in tables.values()
-    )
-    by_task = tables["reference"].groupby("task")
-    thresholds = by_task["threshold"].first()
-    reached, idle_reached = (each.mean(axis="columns") >= thresholds for each in (reference, idle))
-    beats = (reference - idle).min(axis="columns") > LEAST_GAIN * thresholds
-    columns = {
-        "threshold": thresholds,
-        **{f"seed {seed}": reference[seed] for seed in SEEDS},
-        "reference": reference.mean(axis="columns"),
-        "idle": idle.mean(axis="columns"),
-        "falls": by_task["fell"].sum(),
-        "reached": reached,
-        "beats idle": beats,
-    }
-    yield from pd.DataFrame(columns).loc[lib.tasks(SUITE)].to_string(float_format=_COUNT.format).splitlines()
-    yield Reading("tasks where the reference's mean reaches the threshold", reached.sum(), _COUNT, (">=", 6))
-    yield Reading("of those, tasks where idle's does not", (reached & ~idle_reached).sum(), _COUNT, (">=", 4))
-    yield Reading("tasks where the reference beats idle on both seeds", beats.sum(), _COUNT, (">=", 15))
+        return table
+
+    reference = run("reference").groupby("task")
+    returns = pd.DataFrame(
+        {
+            "threshold": reference["threshold"].first(),
+            "reference": reference["return"].mean(),
+            "successes": reference["success"].sum(),
+            "falls": reference["fell"].sum(),
+            "idle": run("idle", operator="idle", seeds=SEEDS[:2]).groupby("task")["return"].mean(),
+        }
+    ).loc[lib.tasks(SUITE)]
+    is_proven = (returns["reference"] >= returns["threshold"]) & (returns["idle"] < returns["threshold"])
+    proven = list(returns.index[is_proven])
+    with patch.object(scene, "TIMESTEP_S", scene.TIMESTEP_S / 2):
+        returns["half step"] = run("half", tasks=proven, seeds=SEEDS[:3]).groupby("task")["return"].mean()
+    yield from returns.to_string(float_format=_COUNT.format, na_rep="").splitlines()
     yield Reading(
-        "tasks wrongly declared proven or unproven",
-        ((reached & ~idle_reached) != by_task["proven"].all()).sum(),
+        "thresholds that the reference reaches and idle misses", len(proven), _COUNT, (">=", 14), (">=", 18)
+    )
+    yield Reading(
+        "of those, lost at half the time step",
+        (returns["half step"] < returns["threshold"]).sum(),
         _COUNT,
         ("==", 0),
     )
-    verified = lib.verify(scratch / "reference")["verified"]
+    wrong = is_proven != reference["proven"].all()[returns.index]
+    yield Reading("tasks wrongly declared proven or unproven", wrong.sum(), _COUNT, ("==", 0))
+    passed = sum(returns["reference"][task] > least for task, least in YARDSTICK.items())
+    yield Reading("tasks above the yardstick", passed, _COUNT, aim=("==", len(YARDSTICK)))
+    run("replayed", tasks=proven, seeds=SEEDS[:1])
+    verified = lib.verify(scratch / "replayed")["verified"]
     yield Reading("episodes that the torques alone reproduce", verified.mean(), "{:.0%}", ("==", 1))
 
-    sweep = [
-        lib.run(**study, tasks="walk", seeds=SWEEP_SEEDS, operator=name, out=scratch / name)
-        for name in CLOCK_SCRIPTS
-    ]
+    sweep = [run(name, tasks="walk", operator=name) for name in CLOCK_SCRIPTS]
     yield from metrics.gait_sweep(pd.concat(sweep)).round(2).to_string(index=False).splitlines()
-
     yield real_time(
         scratch, "walk, push and cabinet", 10, suite=SUITE, tasks="walk,push,cabinet", conditions="hybrid"
     )

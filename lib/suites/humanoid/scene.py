@@ -153,14 +153,14 @@ class HumanoidTask(Task):
         return f"{self.instruction}\ngoal: a return of {self.threshold:g}, where each step pays: {self.pays}"
 
 
-_TIMESTEP_S = 0.002
+TIMESTEP_S = 0.002
 _POINTS_M = {"head": (0, 0, 0.5), "chest": (-0.042, 0, 0.152)}  # from the pelvis, as in HumanoidBench's G1
 
 
 def build(task: HumanoidTask, rng: np.random.Generator) -> SceneBuilder:
     """Return the scene of a task: the robot, floor, sky and light, and what the task's `stage` adds."""
     spec = g1_spec(hands=True)
-    spec.option.timestep = _TIMESTEP_S
+    spec.option.timestep = TIMESTEP_S
     # An implicit integrator applies the servos' damping inside the step, which a torque replay would miss.
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_EULER
     for name, position_m in _POINTS_M.items():
