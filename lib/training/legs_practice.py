@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lib.sim.g1.joints import JOINTS, RUNNING_RAD
 from lib.sim.g1.pace import HIGHEST, LOWEST, Pace
-from lib.training.legs_worlds import Hills
+from lib.training.legs_worlds import UPPER_JOINTS, Hills
 
 FLAT = Hills(0.0, 1.0)
 STAIRS = (Hills(0.06, 0.4), Hills(0.11, 0.5), Hills(0.15, 0.55), Hills(0.18, 0.6), Hills(0.19, 0.6))
@@ -32,15 +33,12 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
         return rng.uniform(low, high) if rng.random() < chance else otherwise
 
     clock_hz = maybe(0.3, LOWEST.clock_hz, HIGHEST.clock_hz, Pace().clock_hz)
-    arms_rad = [(maybe(0.65, -2.2, 0.7, 0.2), side * maybe(0.4, 0.0, 1.3, 0.3)) for side in (1, -1)]
     if kind == "run":
         top_speed_m_s = 2 + skill * (HIGHEST.forward_m_s - 2)
         forward_m_s = top_speed_m_s * maybe(0.7, 0.88, 1.0, rng.uniform(-0.1, 0.88))
         sideways = maybe(0.15, -0.7, 0.7), maybe(0.3, -1.5, 1.5)
-        pace = Pace(forward_m_s, *sideways, clock_hz, rng.uniform(0.75, 0.78), maybe(0.4, -0.1, 0.3))
-        return (
-            Exercise(pace, (0, 0, 0, *arms_rad[0], *arms_rad[1])) if rng.random() < 0.15 else Exercise(pace)
-        )
+        pace = Pace(forward_m_s, *sideways, clock_hz, rng.uniform(0.76, 0.78), maybe(0.6, 0, 0.2))
+        return Exercise(pace, tuple(RUNNING_RAD[[JOINTS.index(name) for name in UPPER_JOINTS]]))
     if kind != "work":
         forward_m_s = maybe(0.75, 1.0, 1.3, maybe(0.75, 0.3, 1.0))
         upright = rng.uniform(0.75, 0.78), maybe(0.3, 0, 0.2)
@@ -54,6 +52,7 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
         maybe(0.3, LOWEST.stagger_m, HIGHEST.stagger_m),
         maybe(0.3, LOWEST.width_m, HIGHEST.width_m, 0.23),
     )
+    arms_rad = [(maybe(0.65, -2.2, 0.7, 0.2), side * maybe(0.4, 0.0, 1.3, 0.3)) for side in (1, -1)]
     forces_n = np.zeros((2, 3))
     forces_n[:, 2] = -maybe(0.4, 0, _HEAVIEST_N), -maybe(0.4, 0, _HEAVIEST_N)
     pull_n, bearing_rad = maybe(0.25, 0, (0.3 + 0.7 * skill) * _HARDEST_PULL_N), rng.uniform(-np.pi, np.pi)

@@ -66,18 +66,6 @@ def new_learner(environment: Environment, hidden: Sequence[int], rng: np.random.
     return Learner(Actor(np.zeros(size), np.ones(size), actor), critic)
 
 
-def for_new_task(learner: Learner) -> Learner:
-    """Prepare a learner for another task, by zeroing the weights of inputs that have always been 0."""
-    actor, unused = learner.actor, learner.actor.mean == 0
-
-    def zeroed(layers: Layers) -> Layers:
-        (weights, biases), *rest = layers
-        return [(weights * ~unused[:, None], biases), *rest]
-
-    actor = Actor(actor.mean, np.where(unused, 0.5, actor.deviation), zeroed(actor.layers))
-    return replace(learner, actor=actor, critic=zeroed(learner.critic))
-
-
 def train(
     learner: Learner,
     environments: Sequence[Environment],

@@ -122,7 +122,7 @@ def _reach(truth: Truth) -> Steps:
 
 SCRIPTS: dict[str, Callable[[Truth], Steps]] = {
     "walk": along_lane,
-    "run": partial(_posed_along_lane, posture=travel.TALL, speed=travel.RUN_M_S),
+    "run": partial(_posed_along_lane, posture=travel.RACING, speed=travel.RUN_M_S),
     "crawl": partial(_posed_along_lane, posture=travel.PRONE, speed=travel.WALK_M_S),
     "stair": partial(_posed_along_lane, posture=travel.TALL, speed=travel.CLIMB_M_S),
     "slide": partial(_posed_along_lane, posture=travel.TALL, speed=travel.CLIMB_M_S),

@@ -12,8 +12,9 @@ from lib.sim.rotations import length
 from lib.suites.humanoid.tasks.travel import CHECKPOINTS_M
 from lib.suites.humanoid.world import Truth
 
-WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, 4.5, 1.25, 2.0
+WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, 4.6, 1.1, 2.0
 TALL = {"pelvis_height": PELVIS_RANGE_M[1]}
+RACING = TALL | {"lean": 0.08}
 PRONE = {"pelvis_height": 0.62, "lean": 1.43}
 ARMS_IN = {"left_hand": [0.25, 0.1, 0.1], "right_hand": [0.25, -0.1, 0.1]}
 BETWEEN_POLES_M = 0.375
@@ -38,7 +39,7 @@ def _maze(truth: Truth) -> Move:
 
 SCRIPTS = {
     "walk": partial(follow_lane, speed_m_s=WALK_M_S),
-    "run": lambda truth: follow_lane(truth, RUN_M_S) | TALL,
+    "run": lambda truth: follow_lane(truth, RUN_M_S) | RACING,
     "hurdle": _hurdle,
     "crawl": lambda truth: follow_lane(truth, WALK_M_S) | PRONE,
     "stair": lambda truth: follow_lane(truth, CLIMB_M_S) | TALL,

@@ -35,6 +35,8 @@ STANCE_HEIGHT_M = 0.757  # the pelvis's height with the soles just on the ground
 STANCE_RAD = np.array(
     [-0.312, 0, 0, 0.669, -0.363, 0] * 2 + [0, 0, 0] + [0.2, 0.2, 0, 0.6, 0, 0, 0, 0.2, -0.2, 0, 0.6, 0, 0, 0]
 )
+# The posture for running, with the arms out so that they swing clear of the hips.
+RUNNING_RAD = STANCE_RAD + np.array([0] * 15 + [0, 0.3, 0, 0, 0, 0, 0, 0, -0.3, 0, 0, 0, 0, 0])
 CROUCH_RAD = np.array([-0.55, 0, 0, 1, -0.45, 0] * 2 + [0] * 17)  # added to the stance, per unit of crouch
 
 # The reflected inertias of Unitree's four motor types. Two motors drive each ankle and the waist's tilt.

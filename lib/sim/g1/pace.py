@@ -24,6 +24,7 @@ FORWARD, LEFT, TURN, CLOCK, HEIGHT, LEAN, STAGGER, WIDTH = range(len(Pace._field
 LOWEST = Pace(-1.0, -0.7, -1.5, 0.8, 0.5, -0.1, -0.3, 0.16)
 HIGHEST = Pace(4.6, 0.7, 1.5, 2.0, 0.78, 1.45, 0.3, 0.42)
 CHANGE_PER_S = Pace(2.5, 2.0, 5.0, 2.0, 0.35, 1.2, 0.4, 0.3)
+RUN_FROM_M_S = (1.6, 2.6)  # between these speeds the waist and arms leave their targets, to run
 
 
 def feasible(wanted: np.ndarray) -> np.ndarray:
@@ -35,7 +36,7 @@ def feasible(wanted: np.ndarray) -> np.ndarray:
     pace[:, HEIGHT] = height_m = np.minimum(np.maximum(pace[:, HEIGHT], lowest_m), tallest_m)
     fastest_m_s = np.minimum(
         np.interp(height_m, (0.5, 0.62, 0.7, 0.74), (0.7, 1.4, 1.6, HIGHEST.forward_m_s)),
-        np.interp(lean_rad, (0.3, 0.5), (HIGHEST.forward_m_s, 1.4)),
+        np.interp(lean_rad, (-0.1, 0, 0.2, 0.4), (2, HIGHEST.forward_m_s, HIGHEST.forward_m_s, 1.4)),
     )
     pace[:, FORWARD] = np.minimum(np.maximum(pace[:, FORWARD], -0.7 * fastest_m_s), fastest_m_s)
     room = np.interp(pace[:, FORWARD], (1.2, 2.4, 4.0), (1, 0.5, 0.25))[:, None]

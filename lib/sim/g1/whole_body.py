@@ -10,9 +10,9 @@ from lib.core.errors import Refusal
 from lib.sim.g1 import fingers, reach
 from lib.sim.g1.footing import Footing, Footprints
 from lib.sim.g1.ground import elevation_map
-from lib.sim.g1.joints import ARMS, CONTROL_HZ, FINGER_JOINTS, JOINTS, LEGS, SIDES, STANCE_RAD
+from lib.sim.g1.joints import ARMS, CONTROL_HZ, FINGER_JOINTS, JOINTS, LEGS, RUNNING_RAD, SIDES, STANCE_RAD
 from lib.sim.g1.legs import Legs
-from lib.sim.g1.pace import HIGHEST, LOWEST, Pace
+from lib.sim.g1.pace import HIGHEST, LOWEST, RUN_FROM_M_S, Pace
 from lib.sim.g1.reach import Bend
 from lib.sim.g1.robot import Body
 from lib.sim.g1.steadying import Steadying
@@ -193,6 +193,9 @@ class WholeBody:
             self._placed_arms() if self.legs.is_stepping else [False, False],
         )
         targets_rad[_WAIST_TILT] += self._waist_rad()
+        targets_rad += np.interp(self.legs.pace.forward_m_s, RUN_FROM_M_S, (0, 1)) * (
+            RUNNING_RAD - targets_rad
+        )
         pace = self.footing.steer(Pace(*(self.settings[name] for name in _PACE)))
         targets_rad[LEGS], swing_rad = self.legs.targets_rad(pace)
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
