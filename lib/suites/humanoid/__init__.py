@@ -13,12 +13,12 @@ __all__ = ["SUITE", "HumanoidTask", "SceneBuilder"]
 
 _DESCRIPTION = f"""\
 A Unitree G1 humanoid with three-finger hands<if geometry>, 1.3 m tall and 0.55 m wide at the hands</if>. A \
-frozen learned controller balances it. It can fall, cannot get up, and was trained on flat ground alone.
+frozen learned controller balances it. It feels out stairs and slopes by itself, and climbs best at about \
+1.1 m/s. It cannot jump. It can fall, and cannot get up.
 World frame: z up from the floor, in m. Heading frame: origin at the pelvis, x level and ahead, y left, z up.
-{WALKING_FACTS} Forward 1 gives 0.55 m/s and -1 gives -0.28. Leaning adds speed: forward 1 with lean 0.09 \
-gives 0.9, and more lean soon topples it. Its heading drifts.
+{WALKING_FACTS} Upright, it runs at up to 4.1 m/s; from 1.6 its arms leave their targets to swing.
 {HAND_FACTS}
-Hands avoid nothing, and sag about 0.05 below a fixed target, or up to 0.15 while walking or bowed.
+Hands avoid nothing.
 <if images>Cameras:</if><if outside> "outside" follows the robot without \
 turning<if head>;<else>.</if></if><if head> "head" looks ahead.</if><if geometry images> Floor tiles are 1 m \
 square.</if>
@@ -27,7 +27,7 @@ advance(v) rises from 1/6 at rest to 1 at v m/s along +x."""
 
 _WORDING = {
     "condition": "Command the controller with `act`. A null keeps the last commanded value, so the robot "
-    "walks on until you set its velocities to 0. Hands move to their targets over the command's steps.",
+    "walks on until you set its velocities to 0. Hands and fingers move over the command's steps.",
     "judging": "The environment adds up a reward at every step, and the higher that return the better. Keep "
     "acting until the episode ends by itself. `finish` claims that the return has reached the threshold: if "
     "so it ends the episode, and if not it is a false claim, the third of which ends it.",
