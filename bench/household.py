@@ -12,8 +12,7 @@ from bench.measures import PERCENT, judge_decisions, real_time
 from bench.reading import Reading
 from lib import metrics
 from lib.experts.household import next_move
-from lib.sim.g1.footing import Footprints
-from lib.sim.g1.pace import HIGHEST, LOWEST
+from lib.sim.g1.footing import HIGHEST_SPREAD_M, LOWEST_SPREAD_M, Footprints
 from lib.suites.household import HouseholdTask, Piece, box, cylinder
 from lib.suites.household.world import HouseholdWorld
 
@@ -78,7 +77,7 @@ def ankles() -> Iterator[Reading]:
         misses_mm, seconds = [], []
         for _ in range(STANCES):
             world.restore(start)
-            spread_m = rng.uniform(*((each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)))
+            spread_m = rng.uniform(LOWEST_SPREAD_M, HIGHEST_SPREAD_M)
             place = rng.uniform(-0.5, 0.5, 2), rng.uniform(-1, 1)
             target = Footprints.around(*place) if is_usual else Footprints.around(*place, spread_m)
             world.robot.step_to(target)

@@ -21,7 +21,6 @@ from lib.footage.solids import Solid
 from lib.sim.g1.whole_body import STANDING_M
 from lib.sim.rotations import UP, from_yaw, length
 from lib.suites.household.judge import LIFT_M
-from lib.suites.household.room import READY_M
 
 MAX_MISS_M = 0.08  # how far the ray of a grasp mark may pass from the object
 
@@ -95,7 +94,8 @@ _CARRYING_ROOM_M = (0.28, -0.02, 0.0), (0.37, 0.28, 0.12)
 _SHOULDER_M, _ONE_STANCE_M = 0.22, 0.3  # two places nearer than this are reached without a step
 _STANDING_ROOM_M, _WALKING_ROOM_M, _STRIDE_M = 0.2, 0.42, 0.25
 _BEHIND_M, _OUTSIDE_M, _CARRY_M, _PRESS_M = 0.12, 0.035, 0.06, 0.012
-_OVER_M = 0.05  # how far the hands stay above the object while walking
+_OVER_M = 0.09  # how far the hands stay above the object while walking
+_WALKING_HANDS_M = np.array([(0.14, 0.25, 0.14), (0.14, -0.25, 0.14)])  # from the pelvis, at their lowest
 _WALKING_M_S, _REACHING_M_S, _LEAST_S = 0.3, 0.12, 0.7
 
 
@@ -233,7 +233,7 @@ class _Planner:
 
     def _standing(self, place_m: np.ndarray, heading_rad: float) -> Key:
         pelvis_m = STANDING_M * UP
-        wrists_m = pelvis_m + np.array([READY_M[side] for side in SIDES])
+        wrists_m = pelvis_m + _WALKING_HANDS_M
         wrists_m[:, 2] = np.maximum(
             wrists_m[:, 2], max(self._work_m + _CARRY_M, self._handling.thing.top_m + _OVER_M)
         )

@@ -34,7 +34,7 @@ def test_a_pose_that_the_arm_can_take_is_found_within_its_limits(body, side):
         bow_rad = rng.uniform(0, 0.5)
         position_m, rotation = hand_pose(body, side, start_rad + rng.uniform(-0.7, 0.7, 7), bow_rad)
         for wanted in (None, rotation):
-            solution = reach.solve_arm(side, start_rad, position_m, wanted, bow_rad)
+            solution = reach.solve_arm(side, start_rad, position_m, wanted, reach.Bend(0, bow_rad))
             reached_m, turned = hand_pose(body, side, solution.arm_rad, bow_rad)
             assert np.linalg.norm(reached_m - position_m) == pytest.approx(solution.miss_m, abs=1e-3)
             assert solution.miss_m < 0.01
@@ -45,3 +45,8 @@ def test_a_pose_that_the_arm_can_take_is_found_within_its_limits(body, side):
 def test_a_point_beyond_the_arm_is_missed_by_what_is_lacking():
     solution = reach.solve_arm("left", STANCE_RAD[ARMS][:7], np.array([0.8, 0.14, 0.29]), None)
     assert solution.miss_m == pytest.approx(0.3, abs=0.05)
+
+
+def test_an_arm_in_gimbal_lock_still_finds_a_point_ahead():
+    locked_rad, target_m = np.array([0.3, 2.25, 0, -0.9, 0, 0, 0]), np.array([0.55, 0.12, 0.23])
+    assert reach.solve_arm("left", locked_rad, target_m, np.eye(3), reach.Bend(0, 0.45)).miss_m < 0.01

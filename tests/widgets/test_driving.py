@@ -167,6 +167,12 @@ def test_the_humanoids_controls_show_what_is_in_force(drive):
     send(console, "act", forward=0)
     hit(console, "s", "Enter")
     assert [seen(widget)["commanded"][name] for name in ("forward", "pelvis_height")] == [0, 0.75]
+    seen_now = seen(widget)
+    assert controls["left_fingers"].numbers[1].value == "0.7"
+    assert float(controls["left_ankle"].numbers[1].value) == seen_now["left_ankle"][1]
+    controls["left_fingers"].nudge(3, 5)
+    hit(console, "Enter")
+    assert seen(widget)["left_fingers"][3:] == pytest.approx([0.5, 0, 0, 0], abs=0.15)
 
 
 @pytest.mark.parametrize("keywords", [{}, {"interface": "five_point", "moves": "sequence"}])

@@ -12,7 +12,7 @@ from lib.sim.rotations import from_yaw
 from lib.suites.household.pieces import Piece
 
 _BEST_M = (0.32, 0.15)  # where a point is easiest to reach: ahead of the feet, and out on the hand's side
-_AHEAD_M, _OUTWARDS_M = (0.24, 0.385), (-0.08, 0.32)  # and where it can be reached
+_NEAREST_M, _FURTHEST_M = 0.24, 0.375  # the least way ahead, and the most from under the shoulder
 _LOW_M, _BOWS_RAD = (0.5, 0.72), (0.5, 0.25)  # heights of the work, and the bow at each
 _BELOW_M = 0.075  # of the pelvis under the work, since a level arm reaches furthest
 
@@ -41,10 +41,8 @@ def can_reach(robot: WholeBody, side: str, point_m: np.ndarray, heading_rad: flo
     """Whether the robot stands where a hand reaches a point, and faces about the right way."""
     ahead_m, left_m, _ = (point_m - feet_m(robot)) @ from_yaw(robot.body.yaw_rad)
     is_facing = abs(math.remainder(heading_rad - robot.body.yaw_rad, math.tau)) < 0.6
-    outwards_m = -INWARDS[side] * left_m
-    return bool(
-        is_facing and _AHEAD_M[0] < ahead_m < _AHEAD_M[1] and _OUTWARDS_M[0] < outwards_m < _OUTWARDS_M[1]
-    )
+    aside_m = -INWARDS[side] * left_m - _BEST_M[1]
+    return bool(is_facing and ahead_m > _NEAREST_M and math.hypot(ahead_m, aside_m) < _FURTHEST_M)
 
 
 def station_m(side: str, point_m: np.ndarray, heading_rad: float) -> np.ndarray:

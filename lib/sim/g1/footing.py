@@ -17,13 +17,15 @@ from lib.sim.rotations import from_yaw, length
 
 FURTHEST_M = 2.0  # of a target from the robot
 WITHIN_M, WITHIN_RAD = 0.02, 0.06  # feet that stand further off get another try
+# The stances that the legs really take: how far the left ankle is ahead of the right, and to its left.
+LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.2, 0.17), (0.2, 0.28)
 
 _TRIES = 3
 _NEAR_M, _NEAR_RAD = 0.012, 0.03  # where a try stops stepping
 _PROGRESS_M, _M_PER_RAD, _PATIENCE_STEPS = 0.01, 0.2, CONTROL_HZ  # a try that gets no nearer ends too
 _SETTLE_STEPS = 5
 _USUAL_SPREAD_M = Pace().stagger_m, Pace().width_m
-_SPREAD_RANGE_M = np.array([(each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)])
+_ASKED_RANGE_M = np.array([(each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)])
 
 
 class Footprints(NamedTuple):
@@ -65,13 +67,19 @@ class Footprints(NamedTuple):
         """
         heading_rad = self.heading_rad if heading_rad is None else heading_rad
         if all(each is None for each in ankles_m):
-            return self.around(self.middle_m, heading_rad, self.spread_m.clip(*_SPREAD_RANGE_M))
+            return self.around(
+                self.middle_m, heading_rad, self.spread_m.clip(LOWEST_SPREAD_M, HIGHEST_SPREAD_M)
+            )
         rows_m = [old if new is None else new for old, new in zip(self.ankles_m, ankles_m, strict=True)]
         wanted = Footprints(np.array(rows_m), heading_rad)
         if max(math.hypot(*each) for each in wanted.ankles_m - self.ankles_m) > FURTHEST_M:
             raise Refusal(f"an ankle's target is too far away; the limit is {FURTHEST_M:g} m")
-        for way, apart_m, (low_m, high_m) in zip(
-            ("ahead of", "to the left of"), wanted.spread_m.round(3), _SPREAD_RANGE_M.T, strict=True
+        for way, apart_m, low_m, high_m in zip(
+            ("ahead of", "to the left of"),
+            wanted.spread_m.round(3),
+            LOWEST_SPREAD_M,
+            HIGHEST_SPREAD_M,
+            strict=True,
         ):
             if not low_m <= apart_m <= high_m:
                 raise Refusal(
@@ -154,7 +162,7 @@ class Footing:
 
     def _begin_try(self, tries_left: float, spread_m: np.ndarray) -> None:
         if tries_left:
-            stagger_m, width_m = spread_m.clip(*_SPREAD_RANGE_M).tolist()
+            stagger_m, width_m = spread_m.clip(*_ASKED_RANGE_M).tolist()
             self._now = _Progress(stagger_m, width_m, nearest_m=100 * FURTHEST_M)
         self._now = replace(self._now, tries_left=tries_left)
 

@@ -34,6 +34,7 @@ from lib.sim.g1.whole_body import WholeBody
 from lib.sim.rotations import length
 
 _GRIP_RAD_S = 2.15  # which takes 0.7 s from fully open to closed
+_GRIP_SETTLE_STEPS = 5
 _POSTURE = tuple(each.name for each in POSTURE.fields)
 _EMPTY_RAD = 0.25  # closed fingers that lack less than this in all are holding nothing
 _CLOSE_M = 0.02  # a hand that ends further from its target is reported
@@ -100,6 +101,13 @@ class StepRunner:
             yield
         return None
 
+    def _arriving(self, steps: int) -> StepMotion:
+        """Run control steps over which the arms and fingers move to their targets."""
+        for steps_left in range(steps, 0, -1):
+            self._advance(steps_left)
+            yield
+        return None
+
     def _walk(self, given: Command, following: Step | None) -> StepMotion:
         to_m, heading_rad = destination(self.frame, given)
         passes = heading_rad is None and following is not None and following.kind == WALK.name
@@ -146,10 +154,7 @@ class StepRunner:
             self._robot.command(given)
         except Refusal as cause:
             raise Stopped(str(cause)) from None
-        for steps_left in range(given["steps"], 0, -1):
-            self._advance(steps_left)
-            yield
-        return None
+        return (yield from self._arriving(given["steps"]))
 
     def _once_standing(self, step: Step, was_walking: bool) -> StepMotion:
         """Run a move or a grip. A hand that the last strides carry along would be taken for a blocked one."""
@@ -174,9 +179,7 @@ class StepRunner:
         ]
         servos = [HandServo(self._robot, side, *hand_target(self.frame, side, given)) for side in sides]
         speed_m_s = given_or(given, "speed", HAND_M_S)
-        yield from self._servo(
-            servos, max((each.steps_at(speed_m_s) for each in servos), default=1), settle=True
-        )
+        yield from self._servo(servos, max((each.steps_at(speed_m_s) for each in servos), default=1))
         for servo in servos:
             if servo.is_stuck:
                 torso, bend = command_frame(self._robot), self._robot.bend
@@ -200,45 +203,32 @@ class StepRunner:
         return " and ".join(short) or None
 
     def _grip(self, given: Command) -> StepMotion:
-        robot = self._robot
-        ways_rad = {
-            side: (robot.finger_targets_rad(side), end_rad)
-            for side in SIDES
-            if (end_rad := finger_target_rad(side, given)) is not None
-        }
-        longest_rad = max((np.abs(end - start).max() for start, end in ways_rad.values()), default=0)
-        steps = max(1, math.ceil(longest_rad / _GRIP_RAD_S * CONTROL_HZ))
-        # A hand is held in place meanwhile, or it would rise as it lets go of a load.
-        servos = [HandServo(robot, side, None, None) for side in ways_rad]
-        holding = self._servo(servos, steps + POSTURE_SETTLE_STEPS // 2, settle=False)
-        for share in np.arange(1, steps) / steps:
-            for side, (start, end) in ways_rad.items():
-                robot.command({f"{side}_fingers": (start + share * (end - start)).clip(*fingers.LIMITS_RAD)})
-            yield next(holding)
-        for side in ways_rad:
-            robot.command({f"{side}_grip": given[side], f"{side}_fingers": given[f"{side}_fingers"]})
-        yield from holding
-        for side in ways_rad:
+        robot, longest_rad, sides = self._robot, 0.0, []
+        for side in SIDES:
+            if (end_rad := finger_target_rad(side, given)) is not None:
+                longest_rad = max(longest_rad, np.abs(end_rad - robot.finger_targets_rad(side)).max())
+                robot.command({f"{side}_grip": given[side], f"{side}_fingers": given[f"{side}_fingers"]})
+                sides.append(side)
+        yield from self._arriving(math.ceil(longest_rad / _GRIP_RAD_S * CONTROL_HZ))
+        yield from self._ticks(_GRIP_SETTLE_STEPS)
+        for side in sides:
             if self._is_closed(side) and self._is_empty(side):
                 raise Stopped(f"the {side} fingers closed on nothing")
         return None
 
-    def _servo(self, servos: list[HandServo], steps: int, settle: bool) -> Iterator[None]:
-        """Move hands along straight lines to their targets, over `steps` control steps.
+    def _servo(self, servos: list[HandServo], steps: int) -> Iterator[None]:
+        """Move hands along straight lines over `steps` control steps, and wait for them to arrive.
 
-        With `settle`, wait for them to arrive, unless one is obstructed.
+        It ends at once if a hand is obstructed.
         """
         period = HandServo.PERIOD_STEPS
-        for done in range(0, steps + settle * HandServo.SETTLE_STEPS, period):
-            if settle and done >= steps and all(each.has_arrived for each in servos):
-                return
-            if settle and any(each.is_held_back for each in servos):
+        for done in range(0, steps + HandServo.SETTLE_STEPS, period):
+            has_arrived = done >= steps and all(each.has_arrived for each in servos)
+            if has_arrived or any(each.is_held_back for each in servos):
                 return
             for servo in servos:
                 servo.aim(min(1.0, (done + period) / steps))
-            for steps_left in range(period, 0, -1):
-                self._advance(steps_left)
-                yield
+            yield from self._arriving(period)
 
     def _holds(self, side: str) -> bool:
         return self._is_closed(side) and not self._is_empty(side)

@@ -3,7 +3,7 @@
 from lib.core.sequence import Sequences
 from lib.core.suite import Suite
 from lib.sim.g1 import CONTROL_HZ, steps
-from lib.sim.g1.interface import HAND_FACTS, WALKING_FACTS, WITH_ANKLES
+from lib.sim.g1.interface import ANKLE_FACTS, HAND_FACTS, STANCE_FACTS, WALKING_FACTS, WITH_ANKLES
 from lib.sim.g1.world import IMAGE_PX
 from lib.suites.household.pieces import Piece, box, cylinder
 from lib.suites.household.tasks import TASKS, HouseholdTask
@@ -19,7 +19,6 @@ Everything<if calibration>, the cameras' calibration included,</if> is in the he
 with the robot: origin at the pelvis, x level and ahead, y left, z up, in m. The floor is at z = \
 -pelvis_height.
 {HAND_FACTS}
-Hands avoid nothing. The arms are soft: a hand sags about 0.05 below its target, and up to 0.15 under a load.
 <if geometry>The objects to be picked up are 0.05 to 0.07 wide and 0.12 to 0.25 tall, and trays are 0.2 \
 square. Tables are 0.7 to 0.76 high, and low ones 0.4 to 0.46.</if>
 <if images>Cameras:</if><if outside> "outside" faces the robot from ahead and to its right, and turns with \
@@ -31,7 +30,7 @@ hand.</if></if>"""
 _WORDING = {
     "condition": "Command the controller with `act`. A null keeps the last commanded value, so a grip holds, "
     "and the robot walks on until you set its velocities to 0. Hands and fingers move to their targets over "
-    f"the command's steps.\n{WALKING_FACTS}",
+    f"the command's steps.\n{WALKING_FACTS}\n{ANKLE_FACTS}",
     "worth_noting": "the table's height, and where the object was when you last saw it",
 }
 
@@ -39,17 +38,17 @@ _SEQUENCES = Sequences(
     (steps.WALK, steps.POSTURE, steps.MOVE, steps.GRIP, steps.FEET),
     """\
 <if calibration proprioception head outside>x, y, z = triangulate([("head", <px>305</px>, <px>150</px>), \
-("outside", <px>221</px>, <px>166</px>)])<else>x, y, z = 0.38, -0.15, 0.05</if>  # a can's \
+("outside", <px>221</px>, <px>166</px>)])<else>x, y, z = 0.36, -0.15, 0.05</if>  # a can's \
 middle<if geometry>; its radius is 0.03</if>
-posture(bow=0.15)
+posture(pelvis_height=0.72, bow=0.25)
 move(right=[x - 0.14, y - 0.08, z], right_orientation=[1, 0, 0, 0])
 move(right=[x - 0.03, y - 0.06, z])
 move(right=[x, y - 0.05, z])
 grip(right=0)""",
     advice="Every step is in the heading frame as it is when you call, which stays put as the robot walks, "
-    "bends or sways. An object is easiest to grasp 0.38 ahead of the feet and 0.15 to the hand's side, with "
-    "the pelvis about as high as it is and a bow of 0.15 (0.35 at a low table). A walk ends about 0.05 "
-    f"from its place, so look again before you grasp. {steps.ADVICE}",
+    "bends or sways. An object is easiest to grasp 0.32 ahead of the ankles (0.37 at most) and 0.15 to the "
+    "hand's side, with the pelvis 0.07 below it and a bow of 0.25 (0.5 at a low table). A walk ends about "
+    f"0.04 from its place, so look again before you grasp. In `feet`: {STANCE_FACTS} {steps.ADVICE}",
 )
 
 _FIELDS = {
@@ -60,14 +59,13 @@ _FIELDS = {
     "velocity": "measured [forward, left, turn], which swing within each stride",
     "left_hand": "measured position",
     "left_orientation": "measured, [w, x, y, z]",
-    "left_fingers": "joint angles, rad: the thumb's three, then two for each finger. "
-    "Closed on nothing they are [0, -0.8, -1.2, 1.3, 1.4, 1.3, 1.4]",
+    "left_fingers": "measured; an object keeps them short of their targets",
     "right_hand": "likewise",
     "right_orientation": "likewise",
     "right_fingers": "likewise",
     "left_ankle": "measured [x, y]",
     "right_ankle": "likewise",
-    "commanded": "the values that a null keeps",
+    "commanded": "the values that a null keeps; ankles are listed only until it has stepped to them",
 }
 
 SUITE = Suite(

@@ -8,7 +8,6 @@ import lib
 from lib import metrics
 from lib.core.errors import Refusal, UsageError
 from lib.experts.household import next_move
-from lib.experts.household.hands import STEPS
 from lib.record.storage import fingerprint
 from lib.suites.household import SUITE, HouseholdTask, box, cylinder
 from lib.suites.household.world import HouseholdWorld
@@ -21,7 +20,7 @@ def make(task, seed=SEED):
 
 
 def act(world, **command):
-    for _ in world.move("whole_body", {"steps": STEPS} | command):
+    for _ in world.move("whole_body", {"steps": 12} | command):
         pass
 
 
@@ -254,3 +253,22 @@ def test_a_sample_has_every_joint_and_the_commanded_wrist():
     sample = world.sample()
     assert len(sample.state) == 43
     assert [sample.action[f"right_{name}"] for name in ("hand_y", "hand_qx", "grip")] == [-0.3, 0.6, 0.5]
+    assert sample.action["right_fingers_index_0"] == pytest.approx(0.65)
+    act(world, left_fingers=[0, 0, 0, 1, 0, 0, 0], left_ankle=[-0.4, 0.1], right_ankle=[-0.4, -0.1], steps=1)
+    later = world.sample().action
+    assert list(later) == list(sample.action)
+    assert [later[f"left_{name}"] for name in ("fingers_index_0", "ankle_x")] == pytest.approx(
+        [1, -0.4], abs=0.01
+    )
+
+
+def test_separate_fingers_let_go_of_what_the_grip_holds_only_when_both_straighten():
+    world = make("bend")
+    play(world)
+    side = world.judge.carrier
+    act(world, **{f"{side}_fingers": [0, -0.8, -1.2, 1.3, 1.4, 0, 0]}, steps=40)
+    assert world.judge.lift_m > 0.06
+    assert not any("middle" in name for name in partners(world, "object"))
+    assert world.observe()["commanded"][f"{side}_fingers"] == [0, -0.8, -1.2, 1.3, 1.4, 0, 0]
+    act(world, **{f"{side}_fingers": [0, 0, 0, 0, 0, 0, 0]}, steps=50)
+    assert world.judge.lift_m < 0.02
