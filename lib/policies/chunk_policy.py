@@ -41,9 +41,8 @@ class ChunkPolicy:
     def __init__(self, file: WeightsFile) -> None:
         self._file, self.card = file, Card(**json.loads(file.card))
         self._weights, card = file.weights(), self.card
-        self._extra_inputs = card.training.get("extra_inputs", ())
         self._vocabulary = Vocabulary(card.terms)
-        self.robot_inputs = features.robot_inputs(card.action_space, self._extra_inputs)
+        self.robot_inputs = features.robot_inputs(card.action_space)
         inputs = (*self.robot_inputs, "objects")
         self.spec = PolicySpec(
             card.name, file.version(), inputs, card.action_space, card.rate_hz, card.run_steps
@@ -61,7 +60,7 @@ class ChunkPolicy:
         space, labels = self.card.action_space, [*objects.labels, ""]  # padded, since there may be no object
         hand_m, hand_rotation = features.hands(observation)
         scene = features.Inputs(
-            robot=features.robot_features(observation, space, self._extra_inputs),
+            robot=features.robot_features(observation, space),
             hand_m=hand_m,
             hand_rotation=hand_rotation,
             position_m=np.pad(objects.position_m, ((0, 1), (0, 0))),

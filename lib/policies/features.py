@@ -1,6 +1,6 @@
 """The controller's inputs: numbers near 1 that describe the robot and each object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -34,9 +34,9 @@ class Inputs(NamedTuple):
     instruction: Array  # (batch, terms)
 
 
-def robot_inputs(action_space: str, extra: Sequence[str]) -> tuple[str, ...]:
+def robot_inputs(action_space: str) -> tuple[str, ...]:
     """The names of the policy inputs from which the robot's features are computed."""
-    return (ORIGINS[action_space], "gripper", "commanded_gripper", "end_effector", *extra)
+    return (ORIGINS[action_space], "gripper", "commanded_gripper", "end_effector")
 
 
 def hands(observation: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +46,7 @@ def hands(observation: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     return poses[:, :3].astype(np.float32), rotation.astype(np.float32)
 
 
-def robot_features(observation: Mapping[str, Any], action_space: str, extra: Sequence[str]) -> np.ndarray:
+def robot_features(observation: Mapping[str, Any], action_space: str) -> np.ndarray:
     """The robot's state as one vector."""
     position_m, rotation = hands(observation)
     origin = observation[ORIGINS[action_space]]
@@ -54,7 +54,6 @@ def robot_features(observation: Mapping[str, Any], action_space: str, extra: Seq
     if action_space == "pose":  # a hand that lags behind its target is moving, or presses on something
         commanded_m = np.reshape(origin[: 6 * len(position_m)], (-1, 6))[:, :3]
         parts.append(np.tanh((commanded_m - position_m) / _LAG_M))
-    parts += [observation[name] for name in extra]
     return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
 
 

@@ -20,7 +20,7 @@ _MULTIPLES = np.array([1, 1, 2, 4, 1, 1], np.float32)
 PAIRS = 2 * len(_MULTIPLES)
 FACING = slice(8, 10)  # the first of the suite's own directions
 # Then come the heights of the two axes, the logarithms of the sizes, and any state that the suite reports.
-AXIS_Z, FRONT_Z = PAIRS, PAIRS + 1
+AXIS_Z = PAIRS
 LOG_SIZES = slice(PAIRS + 2, PAIRS + 6)  # the three half sizes and the half height
 SIZE_UNIT_M = 0.03
 

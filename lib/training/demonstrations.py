@@ -90,7 +90,7 @@ def collect(
     names = [choose("task to train on", name, declared.tasks) for name in tasks or recipe.tasks or ()]
     first = _FIRST_CORRECTION_SEED if learner else FIRST_TRAINING_SEED
     cases = [(name, first + index) for index in range(per_task) for name in names]
-    recorder = _Recorder(declared, teacher, recipe.extra_inputs, views, learner)
+    recorder = _Recorder(declared, teacher, views, learner)
     label = "corrections" if learner else "demonstrations"
     if workers == 1:
         return list(tqdm(map(recorder.record, cases), label, len(cases)))
@@ -111,7 +111,6 @@ class _NoNoise(np.random.Generator):
 class _Recorder:
     suite: Suite
     teacher: Teacher
-    extra_inputs: tuple[str, ...]
     views: int
     learner: ChunkPolicy | None
 
@@ -128,7 +127,7 @@ class _Recorder:
         while world.outcome().end is None and steps < _OVERTIME * suite.tasks[name].horizon_steps:
             lesson = self.teacher(world, teaching)
             space = lesson.action_space or suite.action_spaces[0]
-            inputs = (*features.robot_inputs(space, self.extra_inputs), "objects")
+            inputs = (*features.robot_inputs(space), "objects")
             observation = world.sense(inputs, exact)
             objects = from_state(observation["objects"])
             if not lessons and lesson.search is None:  # this teacher never has to search
@@ -174,7 +173,7 @@ class _Recorder:
     def _row(self, observation: Any, space: str, objects: Objects, found: np.ndarray) -> dict[str, Any]:
         hand_m, hand_rotation = features.hands(observation)
         return {
-            "robot": features.robot_features(observation, space, self.extra_inputs),
+            "robot": features.robot_features(observation, space),
             "hand_m": hand_m,
             "hand_rotation": hand_rotation,
             "position_m": objects.position_m,

@@ -31,7 +31,6 @@ class Recipe:
     chunk_steps: int = 50
     exact_steps: int = 15  # only this many of a chunk's steps are ever run, so the loss weights them most
     run_steps: int = 10  # the steps run from each chunk when there is no reviewer
-    extra_inputs: tuple[str, ...] = ()  # policy inputs about the robot, beyond the standard ones
     tasks: tuple[str, ...] | None = None  # the tasks that may be trained on; None for all
     held_out_group: str | None = None  # a group of tasks kept from the controller, to test generalisation
     seed: int = 0

@@ -114,7 +114,7 @@ def test_a_pointing_clone_heads_for_an_object_whose_name_it_never_saw():
             instruction=f"reach for the {labels[wanted]}",
             action_space="position",
             labels=labels,
-            robot=np.tile(features.robot_features(hand, "position", ()), (lessons, 1)),
+            robot=np.tile(features.robot_features(hand, "position"), (lessons, 1)),
             hand_m=np.zeros((lessons, 1, 3)),
             hand_rotation=np.tile(np.eye(3), (lessons, 1, 1, 1)),
             position_m=position_m,
