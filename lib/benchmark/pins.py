@@ -9,6 +9,7 @@ import pandas as pd
 
 from lib.benchmark.parts import MOVES, PARTS, SIZES, Part
 from lib.core.errors import choose
+from lib.core.model_keywords import MODEL_COLUMNS
 from lib.core.suite import Task
 from lib.metrics.configurations import CONFIGURATION, DEFAULTS, as_text
 from lib.record.events import Row
@@ -19,10 +20,7 @@ from lib.suites import get_suite
 PINS_FILE = Path(__file__).with_name("pins.csv")
 CASE = ["suite", "task", "seed"]
 # The settings that an entry chooses. They are the same in all its episodes.
-ENTRY_SETTINGS = (
-    *("operator", "operator_version", "label", "model", "server", "api", "effort", "service_tier"),
-    *("context", "request_options"),
-)
+ENTRY_SETTINGS = ("operator", "operator_version", "label", *MODEL_COLUMNS)
 # All others are the benchmark's: those in pins.csv, and the rest at their defaults.
 FIXED_SETTINGS = tuple(name for name in CONFIGURATION if name not in (*ENTRY_SETTINGS, "stands_in_for"))
 _PINNED_SETTINGS = ("condition", "moves", "max_decisions", "interface", "controller", "prompt_hash")

@@ -13,7 +13,6 @@ from lib.core.world import World
 from lib.episode.own_aids import OwnAid
 from lib.record.migration import ABLATION_SETTINGS
 
-COLUMNS = tuple(ABLATION_SETTINGS)  # which are also the keywords
 REVEALABLE = ("depth", "object_state")
 WITHHOLDABLE = ("calibration", "proprioception", "geometry", "history")
 AIDS = ("calculate", "look", "note")  # tools that help the operator decide, and move nothing
@@ -52,7 +51,7 @@ class Ablations:
 
 
 def read_ablations(given: Mapping[str, Any], suite: Suite) -> Ablations:
-    """Parse the keywords in COLUMNS. Any spelling or order of one choice gives the same result.
+    """Parse the keywords in ABLATION_SETTINGS. Any spelling or order of one choice gives the same result.
 
     Raises UsageError, with the reason, for a choice that the suite cannot honour or that changes nothing.
     """
@@ -75,7 +74,7 @@ def read_ablations(given: Mapping[str, Any], suite: Suite) -> Ablations:
 
 def recorded_ablations(row: Mapping[str, Any], suite: Suite, own_aids: Iterable[Any] = ()) -> Ablations:
     """Rebuild an episode's ablations from its columns, and from run.json's list of the user's own aids."""
-    given: dict[str, Any] = {name: row.get(name) for name in COLUMNS}
+    given: dict[str, Any] = {name: row.get(name) for name in ABLATION_SETTINGS}
     if given["aids"]:
         shipped = [name for name in given["aids"].split(",") if name in AIDS]
         given["aids"] = [*shipped, *map(OwnAid.from_record, own_aids)]

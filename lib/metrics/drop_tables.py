@@ -6,14 +6,13 @@ import pandas as pd
 
 from lib.core import typed
 from lib.core.errors import UsageError, choose
+from lib.core.model_keywords import MODEL_DEFAULTS
 from lib.metrics.captions import captioned
 from lib.metrics.comparisons import compare_on_cases, comparison_table, correction_in_words, why_unpaired
 from lib.metrics.configurations import as_text
 from lib.metrics.episodes import by_case, distinct_episodes
-from lib.metrics.settings import EFFORTS, FOLLOWS, axis_and_level, place_of, settings_of, varied
+from lib.metrics.settings import EFFORT_ORDER, FOLLOWS, axis_and_level, place_of, settings_of, varied
 
-# The plain run's value of the keywords whose default is not an empty column.
-_PLAIN = {"model": "gpt-6-astra", "effort": "xhigh", "context": "lean", "service_tier": "default"}
 _COUNTS = ["pairs", "unscored", "unmatched"]
 _RENAMED = {
     **{"a": "configuration", "difference": "drop"},
@@ -110,6 +109,6 @@ def _plain_and_changed(
 
 
 def _plain_value(keyword: str, values: list[str]) -> str:
-    if _PLAIN.get(keyword) in values:
-        return _PLAIN[keyword]
-    return values[-1] if keyword == "effort" and values[-1] in EFFORTS else values[0]
+    if MODEL_DEFAULTS.get(keyword) in values:
+        return MODEL_DEFAULTS[keyword]
+    return values[-1] if keyword == "effort" and values[-1] in EFFORT_ORDER else values[0]

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from lib.core.model_keywords import EFFORTS
 from lib.metrics.configurations import CONFIGURATION, DEFAULTS, setting_texts
 from lib.metrics.episodes import prepare
 from lib.record.migration import ABLATION_SETTINGS
 
-EFFORTS = ("", "low", "medium", "high", "xhigh", "max")
+EFFORT_ORDER = ("", *EFFORTS)  # "" is a request that names no effort
 # Columns that change because a keyword does, with the keywords that can change them.
 FOLLOWS: Mapping[str, tuple[str, ...]] = {
     "prompt_hash": ("operator", "robot", "perturbation", "interface", "moves", *ABLATION_SETTINGS),
@@ -40,8 +41,8 @@ def settings_of(table: pd.DataFrame) -> pd.DataFrame:
 
 def place_of(value: str) -> tuple[float, str]:
     """Return a key that sorts a setting's values: the default, then efforts and numbers from the least."""
-    if value in EFFORTS:
-        return EFFORTS.index(value) - len(EFFORTS), value
+    if value in EFFORT_ORDER:
+        return EFFORT_ORDER.index(value) - len(EFFORT_ORDER), value
     return (float(value), "") if is_number(value) else (float("inf"), value)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from lib.core.errors import UsageError
+from lib.core.model_keywords import MODEL_COLUMNS
 from lib.record.events import (
     BranchPoint,
     CallEvent,
@@ -33,9 +34,6 @@ from lib.record.storage import write_atomically
 from lib.record.timeline import timeline_entries
 
 NOT_INHERITED = PermanentEvent | PlanEvent | UndoneEvent | MeterEvent | RowEvent
-MODEL_COLUMNS = (
-    *("operator_version", "model", "server", "api", "effort", "service_tier", "context", "request_options"),
-)
 _POLICY_COLUMNS = ("policy", "policy_version", "policy_digest")
 
 
@@ -110,7 +108,7 @@ def copy_until(
 
 def branch(parent: Journal, decision: int) -> Journal:
     """Create a journal for a person to continue, as a copy of `parent` up to the start of `decision`."""
-    identity: Row = parent.plan().identity | dict.fromkeys(MODEL_COLUMNS, "")
+    identity: Row = parent.plan().identity | dict.fromkeys(("operator_version", *MODEL_COLUMNS), "")
     identity |= {"operator": HUMAN, "comparable": False}
     folder = RunFolder(parent.folder)
     folder.working.mkdir(exist_ok=True)

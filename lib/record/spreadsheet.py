@@ -121,8 +121,8 @@ def _decimal_mark(cells: pd.DataFrame, path: Path) -> str:
 def _numbers(column: pd.Series, mark: str, path: Path) -> pd.Series:
     _refuse(column, ~column.str.fullmatch(_form(mark)), path, f"expected a number with {mark!r} for decimals")
     plain = column.str.replace("," if mark == "." else ".", "").str.replace(mark, ".")
-    numbers = pd.to_numeric(plain)
     if column.name in _WHOLE:
+        numbers = pd.to_numeric(plain)
         _refuse(column, numbers.mod(1) > 0, path, "expected a whole number")
         return numbers if numbers.isna().any() else numbers.astype("int64")
     return plain.replace("", "nan").map(float).astype(float)  # pandas' parser can be off in the last digit

@@ -17,6 +17,7 @@ from lib.astra.providers import PROVIDERS
 from lib.core import typed
 from lib.core.convention import Convention
 from lib.core.errors import UsageError, choose
+from lib.core.model_keywords import EFFORTS, MODEL_DEFAULTS
 from lib.core.policy import Policy
 from lib.core.sequence import MOVES
 from lib.core.suite import Robot
@@ -25,7 +26,7 @@ from lib.episode.operators import Operator
 from lib.guidance.documents import Guidance
 from lib.perturbations import AXES
 
-EFFORTS = ("low", "medium", "high", "xhigh", "max", "omit")
+EFFORT_CHOICES = (*EFFORTS, "omit")
 LOWEST_RATE_HZ = 0.1
 MAX_RUN_STEPS = 10_000
 
@@ -64,7 +65,9 @@ def _variable(name: str, value: Any) -> str:
 class ModelKeywords(TypedDict, total=False):
     """The model and its server"""
 
-    model: Annotated[str, Keyword("gpt-6-astra", "The model's name, as its server knows it.", typed.text)]
+    model: Annotated[
+        str, Keyword(MODEL_DEFAULTS["model"], "The model's name, as its server knows it.", typed.text)
+    ]
     api: Annotated[
         str | None,
         Keyword(
@@ -74,10 +77,24 @@ class ModelKeywords(TypedDict, total=False):
             _one_of(PROVIDERS),
         ),
     ]
-    effort: Annotated[str, Keyword("xhigh", f"Reasoning effort: {', '.join(EFFORTS)}.", _one_of(EFFORTS))]
-    service_tier: Annotated[str, Keyword("default", f"One of {', '.join(TIERS)}.", _one_of(TIERS))]
+    effort: Annotated[
+        str,
+        Keyword(
+            MODEL_DEFAULTS["effort"],
+            f"Reasoning effort: {', '.join(EFFORT_CHOICES)}.",
+            _one_of(EFFORT_CHOICES),
+        ),
+    ]
+    service_tier: Annotated[
+        str, Keyword(MODEL_DEFAULTS["service_tier"], f"One of {', '.join(TIERS)}.", _one_of(TIERS))
+    ]
     context: Annotated[
-        str, Keyword("lean", "How much history a request holds: lean or full.", _one_of(("lean", "full")))
+        str,
+        Keyword(
+            MODEL_DEFAULTS["context"],
+            "How much history a request holds: lean or full.",
+            _one_of(("lean", "full")),
+        ),
     ]
     base_url: Annotated[
         str | None, Keyword(None, "The server's address; by default the vendor's.", typed.text)

@@ -15,6 +15,7 @@ from lib.astra.endpoint import Endpoint, Server
 from lib.core import typed
 from lib.core.code_digest import is_shipped, object_digest, source_digest
 from lib.core.errors import UsageError, choose
+from lib.core.model_keywords import MODEL_COLUMNS
 from lib.core.policy import Policy
 from lib.core.suite import Suite, Task
 from lib.core.version import advice_if_other, current_release, mujoco_version, release_name
@@ -40,11 +41,8 @@ from lib.suites import get_suite, needs_own_code, with_robot
 OPERATORS = ("reference", "model", *BASELINES)
 MAX_EPISODES = 100_000
 MAX_PROMPT_BYTES = 200_000
-OPERATOR_COLUMNS = (
-    *("model", "server", "api", "effort", "service_tier", "context", "request_options"),
-    *("prompt_hash", "gate", "latency"),
-    *ABLATION_SETTINGS,
-)
+OPERATOR_COLUMNS = (*MODEL_COLUMNS, "prompt_hash", "gate", "latency", *ABLATION_SETTINGS)
+CHUNK_SETTINGS = ("action_space", "rate_hz", "run_steps")  # a replay reads a policy's chunks by these
 # The columns that format 1 did not have, each with the value that its runs had in effect.
 NEWER_COLUMNS = {"robot": "", "robot_version": "", "operator_version": "", "moves": "single"}
 
@@ -135,10 +133,8 @@ class Design:
         fixed = self._columns | {"max_decisions": self.template.decision_limit, "mujoco": mujoco_version()}
         fixed |= {"max_tokens": self.template.token_limit, "guidance": self._columns.get("guidance", "")}
         fixed["interface"] = self.template.interface_name
-        if spec := self.template.policy:  # a replay reads the recorded chunks by these
-            fixed |= {
-                f"policy {name}": getattr(spec, name) for name in ("action_space", "rate_hz", "run_steps")
-            }
+        if spec := self.template.policy:
+            fixed |= {f"policy {name}": getattr(spec, name) for name in CHUNK_SETTINGS}
         for task in self.tasks:
             fixed[TASK_PREFIX + task.name] = self.task_id(task)
         return fixed

@@ -17,12 +17,12 @@ from lib.astra.conversation import lean_limit
 from lib.astra.endpoint import Endpoint
 from lib.astra.prices import Usage
 from lib.core.errors import UsageError
+from lib.core.model_keywords import MODEL_COLUMNS
 from lib.core.packet import scene_text
 from lib.core.tokens import image_tokens, text_tokens
 from lib.episode.ablations import Ablations, recorded_ablations
 from lib.episode.setup import Setup
 from lib.episode.tools import longest_steps, tables
-from lib.record.branches import MODEL_COLUMNS
 from lib.record.events import Row
 from lib.record.folder import journals_in
 from lib.record.rows import TEST_SERVER, is_human, read_row
@@ -80,7 +80,8 @@ class Forecaster:
         self._forecasts: dict[tuple[str, str, bool], Forecast] = {}
         # The first request is the same whichever model is asked, so a sweep's cells share its measurement.
         settings = design.configuration().items()
-        self._shapes_request = str([each for each in settings if each[0] not in (*MODEL_COLUMNS, "label")])
+        who_answers = ("operator_version", "label", *MODEL_COLUMNS)
+        self._shapes_request = str([each for each in settings if each[0] not in who_answers])
         ablations = design.template.ablations
         self._sizes = {each: self._measure(each, ablations) for each in design.conditions if each != "policy"}
         if pilot := design.given["pilot"]:

@@ -20,7 +20,7 @@ from lib.record.migration import ABLATION_SETTINGS
 from lib.record.storage import digest
 from lib.replay.recorded import find_journal, recorded_policy, recorded_settings, recorded_setup
 from lib.study.config import KEYWORDS, ExecutionKeywords, ModelKeywords, PolicyServerKeywords, declared
-from lib.study.design import OPERATORS, Design, read_design
+from lib.study.design import CHUNK_SETTINGS, OPERATORS, Design, read_design
 from lib.study.planning import Case, Planned, Study
 from lib.study.recording import changeable_settings
 from lib.study.run import run_study
@@ -130,7 +130,7 @@ def _read_design(parent: Journal, decision: int, changes: dict[str, Any]) -> Des
     if "prompt" in changes:
         template = replace(template, prompt=new.prompt)
     if new.policy and setup.policy:
-        for name in ("action_space", "rate_hz", "run_steps"):  # a replay reads the recorded chunks by these
+        for name in CHUNK_SETTINGS:
             if (own := getattr(new.policy, name)) != (needed := getattr(setup.policy, name)):
                 raise UsageError(
                     f"The fork's policy needs the {name} of the original, {needed}; it has {own}."
