@@ -14,7 +14,7 @@ from lib.core.suite import Task
 from lib.metrics.configurations import CONFIGURATION, DEFAULTS, as_text
 from lib.record.events import Row
 from lib.record.storage import write_atomically
-from lib.study.design import read_design
+from lib.study.validation import read_design
 from lib.suites import get_suite
 
 PINS_FILE = Path(__file__).with_name("pins.csv")

@@ -17,11 +17,11 @@ from lib.record.folder import run_folders
 from lib.record.table import write_csv
 from lib.study.cells import read_sweep
 from lib.study.config import ExecutionKeywords, ModelKeywords, declared, read_config
-from lib.study.design import read_design
 from lib.study.estimate import Estimate
 from lib.study.estimate import estimate as estimate_study
 from lib.study.planning import Study
 from lib.study.run import record_episodes, run_study
+from lib.study.validation import read_design
 
 _CHOSEN_BY_ENTRY = ("operator", "label", *declared(ModelKeywords), *declared(ExecutionKeywords))
 

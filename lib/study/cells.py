@@ -14,8 +14,9 @@ from lib.record.folder import RunFolder, run_folders
 from lib.record.layout import CELLS
 from lib.record.migration import TASK_PREFIX
 from lib.study.config import KEYWORDS, ExecutionKeywords, ModelKeywords, declared, read_config
-from lib.study.design import MAX_EPISODES, Design, read_design
+from lib.study.design import Design
 from lib.study.planning import Study
+from lib.study.validation import MAX_EPISODES, read_design
 
 MAX_CELLS = 500
 MAX_NAME_CHARACTERS = 100

@@ -15,9 +15,10 @@ from lib.record.folder import RunFolder, run_folders
 from lib.record.rows import committed_usd, read_row
 from lib.study.cells import Vary, read_sweep
 from lib.study.config import RunConfig, read_config, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.forecast import Forecast
 from lib.study.planning import Case, Study
+from lib.study.validation import read_design
 
 ENTRY_TOKENS_A_MINUTE = 1_000_000
 _CLAUSE_END = re.compile(r"; (?![^()]*\))")  # a semicolon outside brackets

@@ -20,10 +20,11 @@ from lib.record.migration import ABLATION_SETTINGS
 from lib.record.storage import digest
 from lib.replay.recorded import find_journal, recorded_policy, recorded_settings, recorded_setup
 from lib.study.config import KEYWORDS, ExecutionKeywords, ModelKeywords, PolicyServerKeywords, declared
-from lib.study.design import CHUNK_SETTINGS, OPERATORS, Design, read_design
+from lib.study.design import CHUNK_SETTINGS, Design
 from lib.study.planning import Case, Planned, Study
 from lib.study.recording import changeable_settings
 from lib.study.run import run_study
+from lib.study.validation import OPERATORS, read_design
 
 # The copied decisions must replay as they ran, and show nothing that the fork's operator may not see.
 CHANGEABLE = (

@@ -15,8 +15,8 @@ from lib.guidance import history
 from lib.guidance.documents import DOCUMENTS, FROZEN_FILE, read_freeze_record, read_guidance
 from lib.record.storage import write_atomically
 from lib.study.config import RunConfig, UnguidedConfig, shows_keywords
-from lib.study.design import read_design
 from lib.study.run import CASE, run
+from lib.study.validation import read_design
 
 TRANSFER_SEEDS = 5
 

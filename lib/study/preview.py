@@ -11,8 +11,9 @@ from lib.core.packet import Packet
 from lib.episode.machine import Episode, Propose
 from lib.record.events import PlanEvent
 from lib.study.config import RunConfig, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.policy_settings import checked_policy
+from lib.study.validation import read_design
 
 
 @dataclass(frozen=True, repr=False)

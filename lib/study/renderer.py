@@ -13,7 +13,7 @@ from lib.record.events import EncodedArray
 from lib.record.folder import RunFolder
 from lib.record.storage import decode, encode
 from lib.study.config import RunConfig, shows_keywords
-from lib.study.design import read_design
+from lib.study.validation import read_design
 
 THUMBNAIL_PX = (24, 16)
 # Allowed differences in pixel values, out of 255. Drivers differ at edges, which a thumbnail averages.

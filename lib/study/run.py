@@ -18,7 +18,7 @@ from lib.record.rows import RowBuilder
 from lib.record.table import refresh_table
 from lib.study.cells import Vary, read_sweep
 from lib.study.config import RunConfig, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.dispatch import Budget, Dispatcher
 from lib.study.estimate import estimate_cost
 from lib.study.planning import Case, Planned, Study, reconcile
@@ -31,6 +31,7 @@ from lib.study.stopping import (
     sigterm_as_exit,
     stop_on_signal,
 )
+from lib.study.validation import read_design
 from lib.study.worker import WorkerContext
 
 CASE = ["task", "condition", "seed"]

@@ -14,9 +14,10 @@ from lib.guidance.documents import DOCUMENTS, Guidance
 from lib.record.folder import RunFolder, attempt_path
 from lib.record.table import load, write_csv
 from lib.study.config import RunConfig, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.reflection import Reviser, dossier, reflect
 from lib.study.run import run
+from lib.study.validation import read_design
 
 MAX_ATTEMPTS = 99
 

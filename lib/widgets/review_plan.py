@@ -13,9 +13,9 @@ from lib.record.journal import Journal
 from lib.record.rows import HUMAN, is_human
 from lib.replay.recorded import recorded_policy, recorded_setup
 from lib.study.config import read_config
-from lib.study.design import read_design
 from lib.study.model_settings import read_endpoint
 from lib.study.recording import check_setup, configure
+from lib.study.validation import read_design
 from lib.widgets.advice import Adviser
 from lib.widgets.draft import DraftSession
 

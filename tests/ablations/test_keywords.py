@@ -12,8 +12,8 @@ import lib
 from lib.bridges.mcp.episodes import AgentEpisodes
 from lib.episode.ablations import Ablations, read_ablations
 from lib.episode.view import View
-from lib.study.design import read_design
 from lib.study.planning import Study
+from lib.study.validation import read_design
 from tests.ablations.test_requests import assert_sound, serve
 from tests.paid import MODELS
 from tests.widgets.hands import send, words

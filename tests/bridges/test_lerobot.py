@@ -13,7 +13,7 @@ from lib.bridges.lerobot import statistics
 from lib.core.world import Sample
 from lib.episode.machine import Episode
 from lib.sim.world import SimWorld
-from lib.study.design import read_design
+from lib.study.validation import read_design
 from tests.slider import Slider
 
 # For each key of a request, the feature from which openpi's data configuration takes it.

@@ -13,7 +13,7 @@ from lib.episode.machine import Episode
 from lib.policies.openpi import codec
 from lib.policies.openpi.translation import to_chunk, to_request
 from lib.sim.rotations import from_wxyz, turn_between
-from lib.study.design import read_design
+from lib.study.validation import read_design
 from lib.suites.single_arm.conventions import DROID
 
 KEY = "policy-key-0123456789"

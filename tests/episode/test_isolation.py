@@ -9,7 +9,7 @@ import pytest
 
 import lib
 from lib.episode.isolation import isolated_policy
-from lib.study.design import read_design
+from lib.study.validation import read_design
 from lib.widgets.review_plan import ReviewPlan
 from tests.slider import Creep
 

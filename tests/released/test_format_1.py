@@ -9,7 +9,8 @@ import pytest
 import lib
 from lib.episode.identity import task_id
 from lib.record import migration
-from lib.study.design import Design, read_design
+from lib.study.design import Design
+from lib.study.validation import read_design
 from tests.released.record_format_1 import SUITES
 from tests.released.samples import PAIR, USE_RELEASE, files_in
 

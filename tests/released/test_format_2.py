@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import lib
-from lib.study.design import read_design
+from lib.study.validation import read_design
 from tests.released.record_format_2 import MODELS
 from tests.released.samples import PAIR, USE_RELEASE, files_in, manifest_of, paid_again
 

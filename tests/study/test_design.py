@@ -6,7 +6,7 @@ import lib
 from lib.core import typed
 from lib.core.policy import PolicySpec
 from lib.sim import render
-from lib.study.design import read_design
+from lib.study.validation import read_design
 
 
 @pytest.mark.parametrize(

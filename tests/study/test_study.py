@@ -83,7 +83,7 @@ def test_a_changed_configuration_is_refused_by_name(slider, tmp_path, change):
 def test_a_changed_task_or_mujoco_is_refused_by_name(slider, tmp_path, monkeypatch):
     run(tmp_path)
     monkeypatch.setitem(slider.tasks, "near", replace(slider.tasks["near"], distance_m=0.01))
-    monkeypatch.setattr("lib.study.design.version", lambda name: "9.9")
+    monkeypatch.setattr("lib.study.design.mujoco_version", lambda: "9.9")
     with pytest.raises(lib.UsageError, match=r"mujoco was .* of task near have changed"):
         run(tmp_path)
 

@@ -33,11 +33,12 @@ from lib.record.rows import AGENT
 from lib.record.table import refresh_table
 from lib.study.cells import Vary, read_sweep
 from lib.study.config import ModelKeywords, RunConfig, declared, read_config, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.planning import Planned, Study
 from lib.study.recording import check_setup
 from lib.study.run import make_context, record_episodes
 from lib.study.stopping import open_stop_flag, sigterm_as_exit
+from lib.study.validation import read_design
 
 INSTRUCTIONS = (
     "You control a simulated robot. Call start to get the rules, the task and the first images, and then "

@@ -18,11 +18,12 @@ from lib.core import typed
 from lib.core.code_digest import keeping_digests
 from lib.core.errors import UsageError, choose
 from lib.study.config import RunConfig, shows_keywords
-from lib.study.design import Design, read_design
+from lib.study.design import Design
 from lib.study.planning import reconcile
 from lib.study.recording import check_setup, configure
 from lib.study.run import make_context
 from lib.study.stopping import open_stop_flag, sigterm_as_exit
+from lib.study.validation import read_design
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 SET_BY_BENCHMARK = ("suite", "tasks", "seeds", "repeats", "workers", "scheduler", "in_flight")
