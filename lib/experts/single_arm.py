@@ -78,10 +78,4 @@ class SingleArmExpert(ArmExpert[Truth]):
         return super().lesson()._replace(focus=focus)
 
 
-def demonstrate(truth: Truth) -> dict[str, Any]:
-    """Return the arguments of the expert's next `act` call, from the hidden state alone."""
-    expert = SingleArmExpert(truth)
-    return expert.arm_command(expert.plan(), "arm")
-
-
 reference, teach = SingleArmExpert.reference, SingleArmExpert.teach

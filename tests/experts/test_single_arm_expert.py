@@ -6,7 +6,6 @@ import pytest
 
 import lib
 from lib.experts import reference_for
-from lib.experts.single_arm import demonstrate
 from lib.sim import props
 from lib.sim.goals import Inside
 from lib.suites.single_arm import SUITE, Scene, block_from_turntable, task
@@ -96,7 +95,7 @@ def test_it_accepts_headway_and_replaces_the_opposite():
 def test_it_overrides_an_early_release_by_an_edit():
     arm = Bench("yogurt_into_bowl")
     arm.lift()
-    step_m = np.subtract(demonstrate(arm.world.truth())["position"], arm.world.observe()["position"]) / 5
+    step_m = np.subtract(arm.next_command()["position"], arm.world.observe()["position"]) / 5
     call = answer(arm, step_m, 1)
     assert (call.tool, call.arguments["intent"], call.arguments["gripper"]) == ("edit", "misaligned", 0)
 

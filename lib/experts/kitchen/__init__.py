@@ -126,11 +126,6 @@ class Rewriter(KitchenExpert):
         return self.rewrite(verdict, packet) or Call("accept", going_on)
 
 
-def demonstrate(truth: Truth) -> dict[str, Any]:
-    """Return the arguments of the expert's next `act` call, from the hidden state alone."""
-    return _as_command(steer(next_plan(truth), truth), truth)
-
-
 def _as_command(aim: Aim, truth: Truth) -> dict[str, Any]:
     """Return the arguments of an `act` call that moves the hand, base and torso towards the targets in `aim`.
 

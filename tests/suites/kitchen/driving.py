@@ -3,7 +3,7 @@
 import numpy as np
 
 from lib.core.policy import PolicySpec
-from lib.experts.kitchen import demonstrate
+from lib.experts.kitchen import KitchenExpert
 from lib.suites.kitchen import SUITE
 from lib.suites.kitchen.commands import WHOLE_BODY
 
@@ -27,7 +27,8 @@ def follow_reference(world, until, most=120):
     for _ in range(most):
         if until():
             return
-        command = demonstrate(world.truth())
+        expert = KitchenExpert(world.truth())
+        command = expert.command(expert.plan(), packet=None)
         del command["reason"]
         act(world, **command)
     raise AssertionError("the reference never got there")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lib.experts.single_arm import demonstrate
+from lib.experts.single_arm import SingleArmExpert
 from lib.sim.interfaces import END_EFFECTOR
 from lib.suites.single_arm import SUITE
 
@@ -27,14 +27,17 @@ class Bench:
     def stage_over(self, name, other, offset_m):
         self.stage(name, self.items[other].to_world(np.array(offset_m)))
 
+    def next_command(self):
+        """The arguments of the reference's next `act` call."""
+        expert = SingleArmExpert(self.world.truth())
+        return expert.arm_command(expert.plan(), "arm")
+
     def solve(self, until=lambda truth: False):
         """Let the reference act until the episode ends or a condition holds."""
         for _ in range(SUITE.max_decisions):
             if self.world.outcome().end or until(self.world.truth()):
                 break
-            self.move(
-                **{key: value for key, value in demonstrate(self.world.truth()).items() if key != "reason"}
-            )
+            self.move(**{key: value for key, value in self.next_command().items() if key != "reason"})
         return self.world.outcome()
 
     def lift(self):
