@@ -37,7 +37,9 @@ _SHELF_GOALS_M = (
     (0.85, 0.05, 0.35),
     (0.85, -0.25, 0.35),
 )
+_SHELVED_M = 0.15
 _KETTLE_WXYZ = (0.99, 0, 0, -0.06)
+_SLIPPERY = {"condim": 1, "priority": 1}  # with friction, a bolt that is let go wedges on the door's jamb
 
 
 def _view_high_work(scene: SceneBuilder, view_m: tuple[float, float, float]) -> None:
@@ -49,7 +51,8 @@ def _view_high_work(scene: SceneBuilder, view_m: tuple[float, float, float]) -> 
 def _door(scene: SceneBuilder) -> None:
     scene.geometry = (
         "a corridor between y = +-0.58; a sprung door at x = 0.73, hinged at y = -0.5, that opens towards "
-        "you; its lever turns about x at (0.66, 0.4, 1.2), points along -y, and unlatches when pressed down"
+        "you and takes 50 N m a radian; its lever turns about x at (0.66, 0.4, 1.2), points 0.2 along -y, "
+        "is 0.04 thick, and unlatches when pressed down past 0.7; the door is 0.14 thick and reaches y = 0.48"
     )
     _view_high_work(scene, (-1.5, 0.45, 0.9))
     parts.pen(scene, -1.4, 0.68, 0.58)
@@ -63,7 +66,7 @@ def _door(scene: SceneBuilder) -> None:
     lever.rod((-0.17, 0, 0), (0.17, 0, 0), 0.04, STEEL)
     for side in (-1, 1):
         lever.rod((0.141 * side, 0, 0), (0.141 * side, -0.2, 0), 0.02, STEEL)
-        lever.rod((0.15 * side, 0, 0), (0.15 * side, 0.14, 0), 0.01, BLACK)
+        lever.rod((0.15 * side, 0, 0), (0.15 * side, 0.14, 0), 0.01, BLACK, **_SLIPPERY)
 
 
 def _pass_door(facts: Facts) -> float:
@@ -150,27 +153,30 @@ def _bookshelf(scene: SceneBuilder, shuffled: bool) -> None:
         scene.goal(f"{name}_goal", place_m)
 
 
-def next_to_shelve(facts: Facts) -> str:
+def _next_to_shelve(facts: Facts) -> str:
     return facts.goals[min(facts.stage, len(facts.goals) - 1)].removesuffix("_goal")
 
 
 def _shelve(facts: Facts) -> float:
-    name = next_to_shelve(facts)
+    name = _next_to_shelve(facts)
     distance_m, at_hand = facts.apart_m(name, f"{name}_goal"), math.exp(-min(facts.hands_from_m(name)))
-    done = distance_m < 0.15
+    done = distance_m < _SHELVED_M
     facts.stage += done
     return 0.2 * poised(facts) + 0.4 * ramp(distance_m, 1, 0, 0.15) + 0.4 * at_hand + 100 * facts.stage * done
 
 
 def _drops_from_shelf(facts: Facts) -> str | None:
-    return "drop" if facts.at(next_to_shelve(facts))[2] < 0.5 else None
+    """End the episode if the next object is low, unless it must be that low to reach its goal."""
+    name = _next_to_shelve(facts)
+    return "drop" if facts.at(name)[2] < min(0.5, facts.at(f"{name}_goal")[2] - _SHELVED_M) else None
 
 
 def _kitchen(scene: SceneBuilder) -> None:
     scene.geometry = (
         "a counter from x = 0.6 to 1.4, 0.9 high; the microwave's door is hinged at (0.75, 0.9), with a "
-        "bar at (0.65, 0.5, 1.05); the knob turns about x at (0.57, -0.2, 0.8); the switch turns about z at "
-        "(0.6, -0.5, 0.8)"
+        "bar at (0.65, 0.5, 1.05); the kettle is 0.2 wide, and its position is that of its underside; the "
+        "knob is an upright blade 0.08 tall that turns about x at (0.57, -0.2, 0.8); the switch is a rod "
+        "that sticks out 0.08 along -x and turns about z at (0.59, -0.5, 0.8)"
     )
     scene.view_m = (-1.5, -1.6, 1.2)
     counter = scene.fixture("counter", (1, 0, 0)).box((0, 0, 0.43), (0.39, 1.1, 0.43), WHITE)
@@ -206,10 +212,11 @@ def _cook(facts: Facts) -> float:
 _task = partial(HumanoidTask, group="manipulation", proven=False)
 _shelving = partial(
     _task,
-    version=2,
+    version=3,
     instruction="Move five objects to their goals, in the order of `goals`.",
     pays="0.2 poise, 0.4 for the next object near its goal, 0.4 for a hand near it. The nth object within "
-    "0.15 pays 100 n. It ends after the fifth, or if the next object is under 0.5 or the pelvis under 0.58.",
+    "0.15 pays 100 n. It ends after the fifth, or if the pelvis is under 0.58, or the next object is under "
+    "0.5 and more than 0.15 below its goal.",
     threshold=2000,
     reward=_shelve,
     endings=(falls_below(0.58), passes_stage(5), _drops_from_shelf),
@@ -218,7 +225,7 @@ _shelving = partial(
 TASKS = (
     _task(
         name="door",
-        version=2,
+        version=3,
         instruction="Unlatch the door, pull it open and go through.",
         pays="0.1 poise, 0.45 x the door's angle squared up to 1, 0.05 for the lever past 0.75, 0.05 for a "
         "hand near it, 0.35 for the chest's way from x = 0.2 to 1.2. A pelvis under 0.58 ends it.",
@@ -247,6 +254,7 @@ TASKS = (
         pays="1 as each step comes within 0.3 of its goal, and nothing else. The last ends it.",
         horizon_steps=500,
         threshold=4,
+        proven=True,
         stage=_kitchen,
         reward=_cook,
         endings=(passes_stage(4),),
