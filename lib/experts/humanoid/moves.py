@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lib.sim.g1 import walking
 from lib.sim.g1.hand_servo import Pose, command_frame
-from lib.sim.g1.reach import Bend, hand_position_m, hand_wxyz
+from lib.sim.g1.reach import UPRIGHT, Bend, hand_position_m, hand_wxyz
 from lib.sim.rotations import at_most, from_vector_rad, from_wxyz, from_yaw, length, to_wxyz, turn_between
 from lib.suites.humanoid.world import Truth
 
@@ -104,3 +104,23 @@ def stay_at(truth: Truth, place_m: ArrayLike, heading_rad: float, within_m: floa
     if is_standing(truth) and gap_m < _SHIFTED_M and abs(turn_left_rad(truth, heading_rad)) < _SHIFTED_RAD:
         return STAND
     return go_to(truth, place_m, heading_rad, within_m)
+
+
+def reach_level(
+    truth: Truth,
+    side: str,
+    target_m: ArrayLike,
+    rotation: np.ndarray | None = None,
+    bend: Bend = UPRIGHT,
+    turn_rad: float = 0.0,
+) -> Move:
+    """Like `reach_for`, but ignore the trunk's rocking, which a hand that chases it makes worse.
+
+    The pose is the one that the hand will have once the robot has turned left by `turn_rad`.
+    """
+    robot = truth.robot
+    frame = Pose(robot.body.position_m, from_yaw(robot.body.yaw_rad + turn_rad))
+    wxyz = None if rotation is None else to_wxyz(frame.rotation.T @ rotation)
+    hand_m = robot.nearest_reachable_m(side, frame.to_local(np.asarray(target_m, float)), bend, wxyz)
+    move = {f"{side}_hand": hand_m.tolist(), "lean": bend.lean_rad, "bow": bend.bow_rad}
+    return move if wxyz is None else move | {f"{side}_orientation": wxyz.tolist()}
