@@ -56,7 +56,7 @@ def test_a_sequence_places_the_feet_and_single_fingers_and_refuses_what_cannot_b
     episode = start("household", "tabletop")
     feet = {"do": "feet", "left_ankle": [-0.3, 0.2], "right_ankle": [-0.42, -0.03]}
     pointing = [0, -0.8, -1.2, 0, 0, 1.3, 1.4]
-    assert "step 2 of 2 (feet), the left ankle" in act(episode, feet, {"do": "feet", "left_ankle": [0, 0.2]})
+    assert "step 2 of 2 (feet), the left ankle" in act(episode, feet, {"do": "feet", "left_ankle": [0.1, 0.2]})
     assert "leave the other null" in act(episode, {"do": "grip", "left": 0, "left_fingers": pointing})
     assert episode.world.physics.data.time == 0
     assert act(episode, feet, {"do": "grip", "left_fingers": pointing}).startswith("Done.")

@@ -18,7 +18,7 @@ from lib.sim.rotations import from_yaw, length
 FURTHEST_M = 2.0  # of a target from the robot
 WITHIN_M, WITHIN_RAD = 0.02, 0.06  # feet that stand further off get another try
 # The stances that the legs really take: how far the left ankle is ahead of the right, and to its left.
-LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.2, 0.17), (0.2, 0.28)
+LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.25, 0.17), (0.25, 0.38)
 
 _TRIES = 3
 _NEAR_M, _NEAR_RAD = 0.012, 0.03  # where a try stops stepping
@@ -26,6 +26,9 @@ _PROGRESS_M, _M_PER_RAD, _PATIENCE_STEPS = 0.01, 0.2, CONTROL_HZ  # a try that g
 _SETTLE_STEPS = 5
 _USUAL_SPREAD_M = Pace().stagger_m, Pace().width_m
 _ASKED_RANGE_M = np.array([(each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)])
+# The network keeps nearer to its usual stance than it is asked to, so the hips add to the stagger and the
+# width, and the ankles keep the soles flat. These are rad for each metre, on the left leg's six joints.
+_STAGGER_RAD_M, _WIDTH_RAD_M = 0.38 * np.array([-1, 0, 0, 0, 1, 0]), 0.95 * np.array([0, 1, 0, 0, 0, -1])
 
 
 class Footprints(NamedTuple):
@@ -152,6 +155,14 @@ class Footing:
             now.settle_steps = _SETTLE_STEPS
         velocities = walking.shuffle_by(self._body, gap_m, target.heading_rad)
         return Pace(*velocities.values(), *pace[len(velocities) :])
+
+    def offsets_rad(self) -> np.ndarray:
+        """Return what to add to the legs' 12 targets. It is zero in the usual stance."""
+        stagger_m, width_m = np.subtract(
+            (self._legs.pace.stagger_m, self._legs.pace.width_m), _USUAL_SPREAD_M
+        )
+        left_rad = stagger_m * _STAGGER_RAD_M + width_m * _WIDTH_RAD_M
+        return np.concatenate([left_rad, -left_rad])
 
     def save(self) -> np.ndarray:
         return np.array([*self._target.ankles_m.flat, self._target.heading_rad, *astuple(self._now)])

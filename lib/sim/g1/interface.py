@@ -7,17 +7,18 @@ from lib.core.interface import Interface
 from lib.sim.g1 import fingers
 from lib.sim.g1.footing import HIGHEST_SPREAD_M, LOWEST_SPREAD_M
 from lib.sim.g1.joints import SIDES
-from lib.sim.g1.pace import HIGHEST, LOWEST
+from lib.sim.g1.pace import HIGHEST, LOWEST, RUN_FROM_M_S
 from lib.sim.g1.walking import STAND
 from lib.sim.g1.whole_body import FEET, PELVIS_RANGE_M
 
 MAX_STEPS = 50
 
 # For prompts. tests/sim/g1/test_prompt_facts.py checks these numbers against the simulator.
-WALKING_FACTS = """\
+WALKING_FACTS = f"""\
 It keeps to the commanded velocities, which it reaches at 2.5 m/s a second, but goes at most 0.7 m/s \
-sideways, and slower in a crouch, a lean or a run's turn. Above 1.6 m/s the arms leave their targets to \
-swing. With forward, left and turn all 0 it slows, takes two more steps and stands. It steps when pushed."""
+sideways, and slower in a crouch, a lean or a run's turn. Above {RUN_FROM_M_S[0]} m/s the arms leave \
+their targets to swing. With forward, left and turn all 0 it slows, takes two more steps and stands. \
+It steps when pushed."""
 STANCE_FACTS = f"""\
 The left ankle must stand {LOWEST_SPREAD_M[1]} to {HIGHEST_SPREAD_M[1]} to the left of the right, and at \
 most {HIGHEST_SPREAD_M[0]} ahead or behind. A null ankle keeps its place, though both feet step, and each \

@@ -12,6 +12,7 @@ from lib.sim.g1 import fingers, walking
 from lib.sim.g1.footing import WITHIN_M, Footprints
 from lib.sim.g1.hand_servo import HandServo, Pose, command_frame
 from lib.sim.g1.joints import CONTROL_HZ, SIDES
+from lib.sim.g1.pace import RUN_FROM_M_S
 from lib.sim.g1.steps import (
     BEND_RAD_S,
     CROUCH_M_S,
@@ -39,7 +40,6 @@ _POSTURE = tuple(each.name for each in POSTURE.fields)
 _EMPTY_RAD = 0.25  # closed fingers that lack less than this in all are holding nothing
 _CLOSE_M = 0.02  # a hand that ends further from its target is reported
 _SNAGGED_M = 0.1  # how far a hand is pushed from its place before a walk stops
-_RUNNING_M_S = 1.6  # any faster, and the arms swing away from their places by themselves
 _BARRED_M = 0.1  # feet that end further from their targets have met something
 
 
@@ -139,7 +139,7 @@ class StepRunner:
     def _stride(self) -> StepMotion:
         """Run one control step of a walk, and raise Stopped if a hand is caught on something."""
         yield from self._ticks(1)
-        is_running = self._robot.legs.pace.forward_m_s > _RUNNING_M_S
+        is_running = self._robot.legs.pace.forward_m_s > RUN_FROM_M_S[0]  # the arms then swing by themselves
         for side in SIDES:
             if not is_running and length(HandServo.sag_m(self._robot, side)) > _SNAGGED_M:
                 raise Stopped(f"the {side} hand ran into something")

@@ -198,6 +198,7 @@ class WholeBody:
         )
         pace = self.footing.steer(Pace(*(self.settings[name] for name in _PACE)))
         targets_rad[LEGS], swing_rad = self.legs.targets_rad(pace)
+        targets_rad[LEGS] += self.footing.offsets_rad()
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
         body.drive(targets_rad)
         body.data.ctrl[self._fingers] = fingers.MODEL_SIGNS * [arm.fingers_now_rad for arm in arms]
