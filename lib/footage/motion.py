@@ -88,7 +88,6 @@ def _release_m(
 FIVE_POINTS = ("pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
 
 _ANKLES_M = np.array([(0, 0.115, 0.035), (0, -0.115, 0.035)])
-_REACH_M = (0.32, 0.14)  # the easiest place to reach: ahead of the feet, and out to the hand's side
 # the range for carrying: ahead, outwards, and above the lowest safe height
 _CARRYING_ROOM_M = (0.28, -0.02, 0.0), (0.37, 0.28, 0.12)
 _SHOULDER_M, _ONE_STANCE_M = 0.22, 0.3  # two places nearer than this are reached without a step
@@ -212,7 +211,7 @@ class _Planner:
         if under:
             heading_rad -= math.remainder(heading_rad - under[0].yaw_rad, math.pi / 2)
         heading = from_yaw(heading_rad)
-        place_m = work_m * (1, 1, 0) - heading @ (_REACH_M[0], -self._inwards * _REACH_M[1], 0)
+        place_m = footwork.station_m(self._handling.side, work_m, heading_rad) * (1, 1, 0)
         while self._room_m(place_m) < _STANDING_ROOM_M:
             place_m -= 0.01 * heading[:, 0]
         return self._standing(place_m, heading_rad)

@@ -28,7 +28,7 @@ FOLDERS = {
 CHANGED_AFTER = {
     1: {"reorient_red_mug", "routes", "dexterous", "hanoi", "household"},
     2: set(),
-    3: {"in_hand"},
+    3: {"in_hand", "household", "humanoid"},
 }
 
 

@@ -1,5 +1,7 @@
 """Sequences of the robots that walk or drive: where they really end up, and why they stop."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -56,7 +58,9 @@ def test_a_sequence_places_the_feet_and_single_fingers_and_refuses_what_cannot_b
     episode = start("household", "tabletop")
     feet = {"do": "feet", "left_ankle": [-0.3, 0.2], "right_ankle": [-0.42, -0.03]}
     pointing = [0, -0.8, -1.2, 0, 0, 1.3, 1.4]
-    assert "step 2 of 2 (feet), the left ankle" in act(episode, feet, {"do": "feet", "left_ankle": [0.1, 0.2]})
+    assert "step 2 of 2 (feet), the left ankle" in act(
+        episode, feet, {"do": "feet", "left_ankle": [0.1, 0.2]}
+    )
     assert "leave the other null" in act(episode, {"do": "grip", "left": 0, "left_fingers": pointing})
     assert episode.world.physics.data.time == 0
     assert act(episode, feet, {"do": "grip", "left_fingers": pointing}).startswith("Done.")
@@ -86,7 +90,7 @@ def test_a_target_out_of_reach_after_a_walk_is_refused_before_anything_moves():
         episode, {"do": "walk", "to": [-1, 0], "heading": 0}, {"do": "move", "left": [0.3, 0.2, 0.2]}
     )
     assert "step 2 of 2 (move), left is out of reach" in result
-    assert "allowed is [-0.5" in result
+    assert float(re.search(r"allowed is \[(.*?),", result)[1]) == pytest.approx(-1 + 0.48, abs=0.05)
     assert episode.world.physics.data.time == 0
 
 

@@ -11,9 +11,11 @@ from lib.sim.g1.whole_body import PELVIS_RANGE_M, STANDING_M, WholeBody
 from lib.sim.rotations import from_yaw
 from lib.suites.household.pieces import Piece
 
-_BEST_M = (0.32, 0.15)  # where a point is easiest to reach: ahead of the feet, and out on the hand's side
-_NEAREST_M, _FURTHEST_M = 0.24, 0.375  # the least way ahead, and the most from under the shoulder
-_LOW_M, _BOWS_RAD = (0.5, 0.72), (0.5, 0.25)  # heights of the work, and the bow at each
+_OUTWARDS_M = 0.15  # a point is easiest to reach this far out on the hand's side
+# Heights of the work, and for each the bow and the best distance ahead of the feet. A low table needs room
+# for the knees.
+_LOW_M, _BOWS_RAD, _AHEAD_M = (0.5, 0.72), (0.5, 0.25), (0.36, 0.32)
+_NEARER_M, _FURTHER_M = 0.08, 0.055  # than the best distance, at which a point can still be reached
 _BELOW_M = 0.075  # of the pelvis under the work, since a level arm reaches furthest
 
 
@@ -41,13 +43,20 @@ def can_reach(robot: WholeBody, side: str, point_m: np.ndarray, heading_rad: flo
     """Whether the robot stands where a hand reaches a point, and faces about the right way."""
     ahead_m, left_m, _ = (point_m - feet_m(robot)) @ from_yaw(robot.body.yaw_rad)
     is_facing = abs(math.remainder(heading_rad - robot.body.yaw_rad, math.tau)) < 0.6
-    aside_m = -INWARDS[side] * left_m - _BEST_M[1]
-    return bool(is_facing and ahead_m > _NEAREST_M and math.hypot(ahead_m, aside_m) < _FURTHEST_M)
+    best_m, aside_m = best_ahead_m(point_m[2]), -INWARDS[side] * left_m - _OUTWARDS_M
+    return bool(
+        is_facing and ahead_m > best_m - _NEARER_M and math.hypot(ahead_m, aside_m) < best_m + _FURTHER_M
+    )
+
+
+def best_ahead_m(work_height_m: float) -> float:
+    """How far ahead of the feet a point at this height is easiest to reach."""
+    return float(np.interp(work_height_m, _LOW_M, _AHEAD_M))
 
 
 def station_m(side: str, point_m: np.ndarray, heading_rad: float) -> np.ndarray:
     """The best place to stand, facing this way, for a hand to work at a point."""
-    return point_m - from_yaw(heading_rad) @ (_BEST_M[0], -INWARDS[side] * _BEST_M[1], 0)
+    return point_m - from_yaw(heading_rad) @ (best_ahead_m(point_m[2]), -INWARDS[side] * _OUTWARDS_M, 0)
 
 
 def posture_for(work_height_m: float) -> tuple[float, float]:

@@ -35,7 +35,7 @@ from lib.sim.g1.whole_body import WholeBody
 from lib.sim.rotations import length
 
 _GRIP_RAD_S = 2.15  # which takes 0.7 s from fully open to closed
-_GRIP_SETTLE_STEPS = 5
+_GRIP_SETTLE_STEPS, _MOST_STOPPING_STEPS = 5, 3 * CONTROL_HZ
 _POSTURE = tuple(each.name for each in POSTURE.fields)
 _EMPTY_RAD = 0.25  # closed fingers that lack less than this in all are holding nothing
 _CLOSE_M = 0.02  # a hand that ends further from its target is reported
@@ -158,7 +158,11 @@ class StepRunner:
 
     def _once_standing(self, step: Step, was_walking: bool) -> StepMotion:
         """Run a move or a grip. A hand that the last strides carry along would be taken for a blocked one."""
-        yield from self._ticks(walking.SETTLE_STEPS * was_walking)
+        for _ in range(_MOST_STOPPING_STEPS):
+            if not self._robot.legs.is_stepping:
+                break
+            yield from self._ticks(1)
+        yield from self._ticks(POSTURE_SETTLE_STEPS * was_walking)
         return (yield from (self._move if step.kind == MOVE.name else self._grip)(step.arguments))
 
     def _posture(self, given: Command, following: Step | None) -> StepMotion:

@@ -56,7 +56,7 @@ FEET = Interface(
 DRIVE = Interface(
     "drive",
     "Send velocity commands for a time, unsteered; a null velocity is 0. As the last step, it walks on; "
-    f"before a move or a grip it takes {walking.SETTLE_STEPS} more steps to stand.",
+    "before a move or a grip it first comes to a stand.",
     (Number("seconds", "", 0, 20), *(_COMMANDED[name] for name in ("forward", "left", "turn", "lean"))),
 )
 POSTURE = Interface(

@@ -46,7 +46,7 @@ move(right=[x - 0.03, y - 0.06, z])
 move(right=[x, y - 0.05, z])
 grip(right=0)""",
     advice="Every step is in the heading frame as it is when you call, which stays put as the robot walks, "
-    "bends or sways. An object is easiest to grasp 0.32 ahead of the ankles (0.37 at most) and 0.15 to the "
+    "bends or sways. An object is easiest to grasp 0.32 to 0.37 ahead of the ankles and 0.15 to the "
     "hand's side, with the pelvis 0.07 below it and a bow of 0.25 (0.5 at a low table). A walk ends about "
     f"0.04 from its place, so look again before you grasp. In `feet`: {STANCE_FACTS} {steps.ADVICE}",
 )
