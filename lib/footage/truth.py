@@ -101,8 +101,7 @@ def film_household(video: str | Path, task: str = "tabletop", seed: int = 0) -> 
 
 def _walk(world: HouseholdWorld, places_m: tuple[tuple[float, float], ...]) -> Iterator[Move]:
     for x_m, y_m in places_m:
-        stops = (x_m, y_m) == _FILMED_M[-1]
-        for move in walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), stops):
+        for move in walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), stops=False):
             yield move | {"steps": MOVE_STEPS}
 
 
