@@ -47,7 +47,7 @@ def walk_to(robot: WholeBody, place_m: np.ndarray, heading_rad: float, stops: bo
         turn_rad = math.remainder(heading_rad - robot.body.yaw_rad, math.tau)
         if length(place_m - feet_m(robot)) < _PASSING_M and abs(turn_rad) < _PASSING_RAD:
             break
-        yield walking.shuffle(robot.body, place_m[:2], heading_rad)
+        yield walking.gently(walking.shuffle(robot.body, place_m[:2], heading_rad))
     if stops:
         yield Walk(place_m[:2], heading_rad).as_command(robot)
         while robot.footing.target:

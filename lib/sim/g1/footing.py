@@ -153,7 +153,7 @@ class Footing:
         is_near = length(gap_m) < _NEAR_M and abs(turn_rad) < _NEAR_RAD
         if (is_near and self._legs.is_stepping) or not now.patience_steps:
             now.settle_steps = _SETTLE_STEPS
-        velocities = walking.shuffle_by(self._body, gap_m, target.heading_rad)
+        velocities = walking.gently(walking.shuffle_by(self._body, gap_m, target.heading_rad))
         return Pace(*velocities.values(), *pace[len(velocities) :])
 
     def offsets_rad(self) -> np.ndarray:

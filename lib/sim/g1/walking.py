@@ -17,6 +17,7 @@ type Velocities = dict[str, float]
 STAND: Velocities = {"forward": 0, "left": 0, "turn": 0}
 WITHIN_M, WALK_M_S = 0.03, 0.8
 
+_GENTLE: Velocities = {"forward": 0.5, "left": 0.35, "turn": 1.0}
 _WITHIN_RAD = 0.06
 _SHUFFLE_M = 0.5  # it shuffles the last stretch, turning to its heading meanwhile
 _BRAKING_M_S2 = 1.5
@@ -68,6 +69,12 @@ def shuffle_by(body: Body, gap_m: np.ndarray, heading_rad: float) -> Velocities:
         "left": clamp(2 * left_m, 0.5),
         "turn": clamp(2.5 * turn_rad, 1.2),
     }
+
+
+def gently(velocities: Velocities) -> Velocities:
+    """Return the same motion, slowed to where the torso sways little, as is safer beside furniture."""
+    effort = math.hypot(*(velocities[name] / most for name, most in _GENTLE.items()))
+    return {name: value / max(effort, 1.0) for name, value in velocities.items()}
 
 
 def clamp(value: float, bound: float) -> float:
