@@ -18,7 +18,7 @@ from lib.sim.rotations import from_yaw, length
 FURTHEST_M = 2.0  # of a target from the robot
 WITHIN_M, WITHIN_RAD = 0.02, 0.06  # feet that stand further off get another try
 # The stances that the legs really take: how far the left ankle is ahead of the right, and to its left.
-LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.25, 0.17), (0.25, 0.38)
+LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.2, 0.17), (0.2, 0.38)
 
 _TRIES = 3
 _NEAR_M, _NEAR_RAD = 0.012, 0.03  # where a try stops stepping
@@ -28,7 +28,7 @@ _USUAL_SPREAD_M = Pace().stagger_m, Pace().width_m
 _ASKED_RANGE_M = np.array([(each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)])
 # The network keeps nearer to its usual stance than it is asked to, so the hips add to the stagger and the
 # width, and the ankles keep the soles flat. These are rad for each metre, on the left leg's six joints.
-_STAGGER_RAD_M, _WIDTH_RAD_M = 0.38 * np.array([-1, 0, 0, 0, 1, 0]), 0.95 * np.array([0, 1, 0, 0, 0, -1])
+_STAGGER_RAD_M, _WIDTH_RAD_M = 0.26 * np.array([-1, 0, 0, 0, 1, 0]), 0.95 * np.array([0, 1, 0, 0, 0, -1])
 
 
 class Footprints(NamedTuple):
