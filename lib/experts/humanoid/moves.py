@@ -46,7 +46,9 @@ def go_to(
     if length(gap_m) > _SHUFFLE_M:
         return march(truth, math.atan2(gap_m[1], gap_m[0]), walking.braked_m_s(speed_m_s, length(gap_m)))
     slack = 2 if is_standing(truth) else 1  # so that it does not start again for what stopping added
-    if length(gap_m) < slack * within_m and abs(turn_left_rad(truth, heading_rad)) < slack * 0.1:
+    # An arm held out twists the pelvis away from the heading that the legs hold, and steer by.
+    turn_rad = math.remainder(heading_rad - body.held_yaw_rad, math.tau)
+    if length(gap_m) < slack * within_m and abs(turn_rad) < slack * 0.1:
         return STAND
     return walking.shuffle(body, to_m, heading_rad)
 

@@ -16,7 +16,7 @@ from lib.experts.humanoid.posture import reaching_posture
 from lib.sim.g1.hand_servo import command_frame
 from lib.sim.g1.walking import place_m
 from lib.sim.g1.whole_body import STANDING_M
-from lib.sim.rotations import from_wxyz, from_yaw, length
+from lib.sim.rotations import from_yaw, length
 from lib.suites.humanoid.tasks.travel import CHECKPOINTS_M
 from lib.suites.humanoid.world import Truth
 
@@ -24,7 +24,6 @@ type Steps = list[dict[str, Any]]
 
 _WAIT: Steps = [{"do": "wait", "seconds": 10}]
 _LANE_END_M = 100.0  # further than the robot runs in an episode
-_PUSH_X_M, _FIST_Z_M, _FIST_M, _HALF_BOX_M, _SHOVE_M = 0.27, 1.0, 0.04, 0.1, 0.1
 
 
 def along_lane(truth: Truth, speed: float = travel.WALK_M_S, y_m: float = 0.0, **gait: float) -> Steps:
@@ -39,12 +38,6 @@ def _posed_along_lane(truth: Truth, posture: Mapping[str, float], speed: float) 
 
 def _walk(to_m: ArrayLike, heading_rad: float | None = None, **gait: float) -> dict[str, Any]:
     return {"do": "walk", "to": np.asarray(to_m, float).round(3)[:2].tolist(), "heading": heading_rad, **gait}
-
-
-def _stand_at(truth: Truth, to_m: ArrayLike, heading_rad: float = 0.0, near_m: float = 0.12) -> Steps:
-    """Return the step that walks to a place, or none if the robot is within `near_m` of it."""
-    is_there = length(np.asarray(to_m, float)[:2] - place_m(truth.robot.body)) < near_m
-    return [] if is_there else [_walk(to_m, heading_rad)]
 
 
 def _move(truth: Truth, speed_m_s: float = 0.4, **targets_m: ArrayLike) -> dict[str, Any]:
@@ -63,30 +56,6 @@ def _hold_hands(truth: Truth, **offsets_m: tuple[float, float, float]) -> Steps:
     if all(length(robot.hand_target_m(side) - each) < 0.1 for side, each in offsets_m.items()):
         return []
     return [_move(truth, 0.6, **{side: torso.to_world(np.array(each)) for side, each in offsets_m.items()})]
-
-
-def _push(truth: Truth) -> Steps:
-    """Shove the box a little with a fist, along the line through its centre and the target."""
-    facts = truth.facts
-    box_m, target_m = facts.at("box")[:2], facts.at("target")[:2]
-    side, sign = ("right", 1) if facts.at("target")[1] > 0 else ("left", -1)
-    heading = (target_m - box_m) / (away_m := length(target_m - box_m))
-    face_m = _HALF_BOX_M / np.abs(heading @ from_wxyz(facts.wxyz("box"))[:2]).max()
-    contact_m = box_m - (face_m + _FIST_M) * heading
-    station_m = (_PUSH_X_M, contact_m[1] + 0.4 * (target_m[1] - box_m[1]) + 0.14 * sign)
-    if walk := _stand_at(truth, station_m, near_m=0.17):
-        raised = _hold_hands(truth, **{side: (0.15, -0.2 * sign, 0.3)})
-        return [{"do": "posture", "bow": 0}, *raised, *walk]
-    bow_rad = round(float(np.interp(contact_m[0], (0.55, 0.8), (0.15, 0.45))), 2)
-    if truth.robot.settings[f"{side}_grip"] == 1 or bow_rad - truth.robot.settings["bow"] > 0.12:
-        return [{"do": "grip", side: 0.01}, {"do": "posture", "bow": bow_rad}]
-    _, aside_m = (contact_m - facts.at(f"{side}_hand")[:2]) @ np.column_stack(
-        [heading, (-heading[1], heading[0])]
-    )
-    way_m = [contact_m - 0.04 * heading] * bool(abs(aside_m) > 0.025) + [
-        contact_m + min(away_m, _SHOVE_M) * heading
-    ]
-    return [_move(truth, 0.3, **{side: (*point_m, _FIST_Z_M)}) for point_m in way_m]
 
 
 def _pole(truth: Truth) -> Steps:
@@ -131,5 +100,4 @@ SCRIPTS: dict[str, Callable[[Truth], Steps]] = {
     "sit_simple": _sit,
     "sit_hard": _sit,
     "reach": _reach,
-    "push": _push,
 }

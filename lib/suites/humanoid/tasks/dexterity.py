@@ -9,7 +9,7 @@ import numpy as np
 
 from lib.sim.g1.joints import SIDES
 from lib.sim.g1.stance import settled_stance
-from lib.sim.rotations import length
+from lib.sim.rotations import from_wxyz, length, raising, to_wxyz
 from lib.suites.humanoid import parts
 from lib.suites.humanoid.facts import Facts
 from lib.suites.humanoid.scene import (
@@ -37,9 +37,10 @@ from lib.suites.humanoid.terms import (
 )
 
 _OVER_THE_TABLE_M = (0.9, -1.7, 1.1)
+_PALMS_UP = "the hands start palms up, the left at [0.71, -0.71, 0, 0] and the right at [0.71, 0.71, 0, 0]"
 _FACE_COLOURS = (RED, BLUE, YELLOW, WHITE, BLACK, (0.2, 0.65, 0.3, 1))
 _BLADE_POINTS_M = ((0.1, 0.07), (-0.1, 0.07), (0.1, -0.03), (-0.1, -0.03), (0, 0.02))  # x and z
-_ON_PALM_M, _ACROSS_PALMS_M = np.array([-0.01, 0, 0.06]), np.array([-0.01, 0, 0.04])
+_ON_PALM_M, _ACROSS_PALMS_M = np.array([-0.015, 0, 0.045]), np.array([-0.01, 0, 0.04])
 
 
 def _box_on_table(scene: SceneBuilder) -> None:
@@ -56,7 +57,7 @@ def _push(facts: Facts) -> float:
 
 
 def _cubes(scene: SceneBuilder) -> None:
-    scene.geometry = "cubes of 0.05; the orientation to match is that of the model"
+    scene.geometry = f"cubes of 0.05; the orientation to match is that of the model; {_PALMS_UP}"
     scene.stance, scene.view_m = settled_stance(palms_up=True), (1.5, -0.8, 0.8)
     places_m = {f"{side}_cube": hand_m + _ON_PALM_M for side, hand_m in scene.stance.hands_m.items()}
     for name, place_m in (places_m | {"model": np.array([0.5, 0, 1.1])}).items():
@@ -66,15 +67,27 @@ def _cubes(scene: SceneBuilder) -> None:
             cube.body.quat = wxyz
             scene.things.append(name)
         else:
-            cube = scene.thing(name, place_m, wxyz).box(ORIGIN, (0.025,) * 3, WHITE)
+            cube = scene.thing(name, place_m, _face_down(wxyz)).box(ORIGIN, (0.025,) * 3, WHITE)
         for normal, colour in zip((*np.eye(3), *-np.eye(3)), _FACE_COLOURS, strict=True):
             cube.box(0.025 * normal, 0.024 - 0.0235 * np.abs(normal), colour, **UNTOUCHABLE)
+
+
+def _face_down(wxyz: np.ndarray) -> np.ndarray:
+    """Return the nearest orientation in which a cube lies flat. On a corner it would roll off the palm."""
+    rotation = from_wxyz(wxyz / length(wxyz))
+    normals = np.vstack([rotation.T, -rotation.T])
+    return to_wxyz(raising(normals[normals[:, 2].argmax()]) @ rotation)
 
 
 def _turn_cubes(facts: Facts) -> float:
     aligned = fmean(bell(length(facts.wxyz(f"{side}_cube") - facts.wxyz("model")), 0.3) for side in SIDES)
     held = fmean(bell(facts.apart_m(f"{side}_hand", f"{side}_cube"), 0.5, 0, 0.1) for side in SIDES)
     return 0.2 * poised(facts) * still(facts) + 0.5 * aligned + 0.3 * held
+
+
+def _stiffen_friction(scene: SceneBuilder) -> None:
+    """Under MuJoCo's default friction, a light object creeps out of a pinch that should hold it."""
+    scene.spec.option.cone, scene.spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
 
 
 def _open_box(part: Part, half_m: float, wall_m: float, height_m: float, colour: tuple) -> None:
@@ -88,9 +101,11 @@ def _open_box(part: Part, half_m: float, wall_m: float, height_m: float, colour:
 def _pot_and_spoon(scene: SceneBuilder) -> None:
     scene.geometry = (
         "a table from x = 0.5 to 1.5, 0.9 high; a pot at (0.75, -0.1), 0.16 wide inside and 0.2 tall; "
-        "the spoon's bowl is 0.1 along its x"
+        "the spoon's handle, 0.014 thick, runs from -0.08 to 0.08 along its x, "
+        "and its bowl, 0.06 wide, is at 0.1"
     )
     scene.view_m = (0.9, 1.7, 1.1)
+    _stiffen_friction(scene)
     parts.table(scene, 1, 0, 0.9)
     _open_box(scene.fixture("pot", (0.75, -0.1, 0.9)), 0.12, 0.04, 0.2, BLUE)
     spoon = scene.thing("spoon", (0.75, 0.2, 0.907)).point("bowl", (0.1, 0, 0))
@@ -111,6 +126,7 @@ def _bar_and_caps(scene: SceneBuilder, bar_m: float, cap_m: float, depth_m: floa
         f"+y; the caps are {cap_m} wide, {cap_m / 2} inside, and open towards their +z"
     )
     scene.view_m = _OVER_THE_TABLE_M
+    _stiffen_friction(scene)
     parts.table(scene, 0.9, 0, 0.95)
     bar = scene.thing("bar", (0.6, 0, 0.95 + bar_m / 2)).box(ORIGIN, (bar_m / 2, 0.15, bar_m / 2), WHITE)
     for end, side, colour in (("a", 1, RED), ("b", -1, BLUE)):
@@ -128,7 +144,11 @@ def _insert(facts: Facts) -> float:
 
 
 def _window(scene: SceneBuilder) -> None:
-    scene.geometry = "a pane at x = 0.95, from 0.7 to 1.9 high; the wiper is 1 long, its blade at its +y end"
+    scene.geometry = (
+        "a pane at x = 0.95, from 0.7 to 1.9 high; bars stand 0.05 out from it at y = +-0.3 to 0.35, and "
+        "1.49 to 1.54 high; the wiper is a pole 1 long and 0.04 thick; its blade, 0.2 by 0.1, swivels on "
+        f"its +y end and adds 0.04 to it; {_PALMS_UP}"
+    )
     scene.stance = settled_stance(palms_up=True)
     scene.fixture("pane", (1, 0, 1.3)).box(ORIGIN, (0.05, 1, 0.6), GLASS)
     frame = scene.fixture("frame", (1, 0, 0)).box((0, 0, 0.35), (0.1, 1, 0.35), WHITE)
@@ -163,6 +183,7 @@ _inserting = partial(
     horizon_steps=500,
     threshold=350,
     reward=_insert,
+    version=2,
     endings=(falls_below(0.5), drops_below(0.5, "end_a", "end_b", "seat_a", "seat_b")),
 )
 
@@ -182,12 +203,14 @@ TASKS = (
     _task(
         name="cube",
         instruction="Turn the cube in each hand to the orientation of the model.",
-        pays="0.2 poise, 0.5 for matching quaternions, 0.3 for each cube within 0.1 of its hand. "
-        "A cube under 0.6 or a pelvis under 0.58 ends it.",
+        pays="0.2 poise, 0.5 for quaternions that match the model's, sign included, 0.3 for each cube within "
+        "0.1 of its hand. A cube under 0.6 or a pelvis under 0.58 ends it.",
         horizon_steps=500,
         threshold=370,
         stage=_cubes,
         reward=_turn_cubes,
+        proven=True,
+        version=2,
         endings=(falls_below(0.58), drops_below(0.6, "left_cube", "right_cube")),
     ),
     _task(
@@ -199,6 +222,7 @@ TASKS = (
         threshold=650,
         stage=_pot_and_spoon,
         reward=_stir,
+        version=2,
         endings=(falls_below(0.58),),
     ),
     _inserting(name="insert_normal", stage=partial(_bar_and_caps, bar_m=0.036, cap_m=0.08, depth_m=0.07)),
@@ -212,6 +236,7 @@ TASKS = (
         threshold=650,
         stage=_window,
         reward=_wipe,
+        proven=True,
         endings=(falls_below(0.58), drops_below(0.58, "wiper")),
     ),
 )
