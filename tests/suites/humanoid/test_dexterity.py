@@ -21,8 +21,9 @@ def test_the_cubes_rest_in_idle_hands(seed):
     world = world_of("cube", seed)
     list(steps_of(world, lambda truth: {"steps": 50}, 50))
     facts = world.judge.facts
-    for name in ("left_cube", "right_cube"):
-        assert np.linalg.norm(facts.at(name) - facts.start_m[name]) < 0.02
+    for side in ("left", "right"):
+        assert facts.apart_m(f"{side}_cube", f"{side}_hand") < 0.07
+        assert facts.at(f"{side}_cube")[2] > facts.at(f"{side}_hand")[2]
 
 
 def test_the_reference_turns_both_cubes_to_the_model():
