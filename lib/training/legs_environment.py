@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
+from lib.sim.g1.gait import Plan
 from lib.sim.g1.joints import (
     CONTROL_HZ,
     LEGS,
@@ -33,6 +34,8 @@ class LegsEnvironment:
     """`copies` says how many robots have each kind of practice. Speeds and grounds grow with their skill."""
 
     action_size = 12
+    _senses: Senses
+    _plan: Plan
 
     def __init__(self, copies: Mapping[str, int], discount: float, rng: np.random.Generator) -> None:
         self.discount, self._rng = discount, rng
@@ -129,7 +132,7 @@ class LegsEnvironment:
     def _place(self, index: int) -> None:
         rng, kind = self._rng, self._kinds[index]
         grade = min(int(self.skill[index] * len(GROUNDS[kind])), len(GROUNDS[kind]) - 1)
-        grade = rng.integers(grade + 1) if rng.random() < 0.15 else max(grade - rng.integers(2), 0)
+        grade = int(rng.integers(0 if rng.random() < 0.15 else max(grade - 1, 0), grade + 1))
         hills, variants = GROUNDS[kind][grade], self._models[kind][grade]
         model = variants[rng.integers(len(variants))]
         data, at_rest = mujoco.MjData(model), Exercise(Pace())

@@ -45,7 +45,7 @@ def exercise(kind: str, skill: float, rng: np.random.Generator) -> Exercise:
         return Exercise(Pace(forward_m_s, maybe(0.15, -0.2, 0.2), 0.0, max(clock_hz, 1.2), *upright))
 
     vigour = 0.0 if rng.random() < 0.36 else maybe(0.3, 0.05, 0.4, 1.0)
-    velocity = vigour * np.array([maybe(0.8, -1, 1.6), maybe(0.45, -0.7, 0.7), maybe(0.45, -1.5, 1.5)])
+    velocity = vigour * maybe(0.8, -1, 1.6), vigour * maybe(0.45, -0.7, 0.7), vigour * maybe(0.45, -1.5, 1.5)
     height_m = maybe(0.5, 0.47, 0.78, rng.uniform(0.74, 0.78))
     lean_rad = maybe(0.33, LOWEST.lean_rad, HIGHEST.lean_rad, maybe(0.12, 1.35, 1.45, maybe(0.3, 0, 0.3)))
     feet_m = (

@@ -1,6 +1,7 @@
 """The scripts that walk, run and climb."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -37,7 +38,7 @@ def _maze(truth: Truth) -> Move:
     return march(truth, math.atan2(gap_m[1], gap_m[0]), braked_m_s(MAZE_M_S, length(gap_m) + 0.2))
 
 
-SCRIPTS = {
+SCRIPTS: dict[str, Callable[[Truth], Move]] = {
     "walk": partial(follow_lane, speed_m_s=WALK_M_S),
     "run": lambda truth: follow_lane(truth, RUN_M_S) | RACING,
     "hurdle": _hurdle,

@@ -30,7 +30,7 @@ class Balance:
 
     def __init__(self, robots: int) -> None:
         self.gait = Gait(robots)
-        self.corrections = np.zeros((robots, 2, 6))  # the last ones, from -1 to 1
+        self.corrections: np.ndarray = np.zeros((robots, 2, 6))  # the last ones, from -1 to 1
 
     def inputs(self, senses: Senses, plan: Plan) -> np.ndarray:
         """Return the network's inputs, a row for each robot."""
@@ -138,7 +138,7 @@ class Legs:
     def _senses(self) -> Senses:
         body = self._body
         return Senses(
-            *(each[None] for each in (body.position_m, body.rotation, body.velocity_m_s, body.spin_rad_s)),
+            *(body.position_m[None], body.rotation[None], body.velocity_m_s[None], body.spin_rad_s[None]),
             body.joints_rad[LEGS].reshape(1, 2, 6),
             body.joint_speeds_rad_s[LEGS].reshape(1, 2, 6),
             body.data.subtree_com[None, body.pelvis_id],

@@ -18,7 +18,6 @@ frozen learned controller balances it. It feels out stairs and slopes by itself,
 World frame: z up from the floor, in m. Heading frame: origin at the pelvis, x level and ahead, y left, z up.
 {WALKING_FACTS} Upright, it runs at up to 4.1 m/s; from 1.6 its arms leave their targets to swing.
 {HAND_FACTS}
-Hands avoid nothing.
 <if images>Cameras:</if><if outside> "outside" follows the robot without \
 turning<if head>;<else>.</if></if><if head> "head" looks ahead.</if><if geometry images> Floor tiles are 1 m \
 square.</if>
