@@ -13,14 +13,14 @@ from lib.sim.rotations import length
 from lib.suites.humanoid.tasks.travel import CHECKPOINTS_M
 from lib.suites.humanoid.world import Truth
 
-WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, 4.6, 1.1, 2.0
+WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, 4.4, 1.1, 1.4
 TALL = {"pelvis_height": PELVIS_RANGE_M[1]}
-RACING = TALL | {"lean": 0.08}
+RACING = TALL | {"lean": 0.04}
 PRONE = {"pelvis_height": 0.62, "lean": 1.43}
 ARMS_IN = {"left_hand": [0.25, 0.1, 0.1], "right_hand": [0.25, -0.1, 0.1]}
 BETWEEN_POLES_M = 0.375
 
-_CORNER_CUTS_M = ((0, 0), (-0.15, 0.15), (0.15, -0.15), (0, 0))
+_CORNER_CUTS_M = ((0, 0), (-0.1, 0.05), (0.05, -0.1), (0, 0))
 
 
 def _hurdle(truth: Truth) -> Move:

@@ -160,7 +160,6 @@ TASKS = (
         instruction="Run along +x at 5 m/s, or as near to it as you can.",
         pays="poise x advance(5). A fall ends it.",
         reward=lambda facts: poised(facts) * advancing(facts, 5),
-        proven=False,
     ),
     _task(
         name="hurdle",
@@ -186,7 +185,6 @@ TASKS = (
         stage=_stairs,
         reward=_climb,
         endings=(_topples,),
-        proven=False,
     ),
     _task(
         name="slide",
@@ -195,7 +193,6 @@ TASKS = (
         stage=_slopes,
         reward=_climb,
         endings=(_topples,),
-        proven=False,
     ),
     _task(
         name="pole",
