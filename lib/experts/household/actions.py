@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lib.experts.household.hands import hand_m
+from lib.sim.g1.fingers import LIMITS_RAD
 from lib.sim.g1.footing import FURTHEST_M, Footprints
 from lib.sim.g1.hand_servo import command_frame
 from lib.sim.g1.interface import MAX_STEPS
@@ -102,6 +103,22 @@ class Grip:
 
 
 @dataclass(frozen=True)
+class Loosen:
+    """Stop squeezing, with every finger where it is. Opening at once would tip a tall object over."""
+
+    side: str
+
+    def as_step(self, robot: WholeBody) -> Move:
+        return {"do": "grip"} | self._arguments(robot)
+
+    def as_command(self, robot: WholeBody) -> Move:
+        return self._arguments(robot) | {"steps": 2 * _LEAST_STEPS}
+
+    def _arguments(self, robot: WholeBody) -> Move:
+        return {f"{self.side}_fingers": robot.fingers_rad(self.side).clip(*LIMITS_RAD).round(2).tolist()}
+
+
+@dataclass(frozen=True)
 class Wait:
     seconds: float = 0.5
 
@@ -112,7 +129,7 @@ class Wait:
         return {"steps": min(round(self.seconds * CONTROL_HZ), MAX_STEPS)}
 
 
-type Action = Walk | Posture | Reach | Grip | Wait
+type Action = Walk | Posture | Reach | Grip | Loosen | Wait
 
 
 def _on_floor_m(robot: WholeBody, point_m: np.ndarray) -> Any:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from lib.experts.household import footwork, hands
-from lib.experts.household.actions import Action, Grip, Posture, Reach, Wait, Walk
+from lib.experts.household.actions import Action, Grip, Loosen, Posture, Reach, Wait, Walk
 from lib.experts.household.hands import GRASP_HEIGHT_M, INWARDS, hand_m
 from lib.experts.household.situation import (
     OTHER,
@@ -31,7 +31,7 @@ type Plan = tuple[str, list[Action]]  # with its reason
 
 _TOPPLED_RAD = 1.2
 _CARRY_M = 0.06  # the object is carried this high above a table
-_PRESS_M = 0.02  # and set down this far below the target's top, which may be a tray's rim
+_PRESS_M = 0.014  # and set down this far below the target's top, which may be a tray's rim
 _MEETING_M = (0.34, 0.0)  # where the hands pass the object, in the heading frame
 _HAND_SPACING_M = 0.115  # of two hands on one object
 _LOOSE_M, _CLEAR_M = 0.07, 0.11  # from an open hand's grip point to the object's axis
@@ -94,7 +94,7 @@ def _place(truth: Truth, side: str) -> Plan:
     judge, target = truth.judge, truth.judge.target
     assert target is not None
     if is_placed(truth) and "target" in judge.touches():
-        return "let go", [*_withdraw(truth, side), Wait()]
+        return "let go", [Loosen(side), *_withdraw(truth, side), Wait()]
     point_m = target.position_m + UP * target.half_height_m
     shift_m = point_m - axis_m(truth, 0)
     if walk := _walk_up_to(truth, side, point_m):

@@ -13,7 +13,7 @@ _TURN_RAD_S = 1.5
 _INTEGRAL_PER_S = 2.0  # how fast the correction for a load grows with the miss
 _MAX_CORRECTION_M = 0.05  # which also limits how hard a blocked hand presses
 _LAG_S = 0.1  # by which a free hand trails a moving target
-_ARRIVED_M, _STUCK_M, _HELD_BACK_M = 0.005, 0.04, 0.07
+_ARRIVED_M, _PRESSED_M, _STUCK_M, _HELD_BACK_M = 0.005, 0.01, 0.04, 0.07
 
 
 class Pose(NamedTuple):
@@ -73,6 +73,11 @@ class HandServo:
     @property
     def has_arrived(self) -> bool:
         return self.miss_m < _ARRIVED_M
+
+    @property
+    def is_pressing(self) -> bool:
+        """Whether something holds the hand off its place. Steering on would only push the robot away."""
+        return length(self.sag_m(self._robot, self.side)) > _PRESSED_M
 
     @property
     def is_stuck(self) -> bool:

@@ -227,7 +227,7 @@ class StepRunner:
         """
         period = HandServo.PERIOD_STEPS
         for done in range(0, steps + HandServo.SETTLE_STEPS, period):
-            has_arrived = done >= steps and all(each.has_arrived for each in servos)
+            has_arrived = done >= steps and all(each.has_arrived or each.is_pressing for each in servos)
             if has_arrived or any(each.is_held_back for each in servos):
                 return
             for servo in servos:
