@@ -15,6 +15,7 @@ _STOOPED, _STIRRING_BOW_RAD, _TALL_M = Bend(0, 0.3), 0.15, 0.78
 _OPEN_RAD, _PINCH_RAD = [0, -0.3, 0, 1.2, 0, 1.2, 0], [0, -0.65, 0, 1.55, 0, 1.55, 0]
 _CURLING_RAD, _HOLD_RAD = [0, -1.04, -0.6, 1.2, 0.5, 1.2, 0.5], [0, -1.04, -1.4, 1.0, 1.5, 1.0, 1.5]
 _FIST_RAD = [0, -0.4, -1.74, 1.57, 1.74, 1.57, 1.74]  # once it is off the table
+_MOST_YAW_RAD = -1.5
 _TIPS_M = np.array([0, -0.088, 0])  # where the fingertips meet, in the hand's frame
 _HANDLE_M = np.array([-0.025, 0, 0])  # in the spoon's frame
 _TIPS_DOWN = from_vector_rad((0, 0.36, 0)) @ from_vector_rad((math.pi / 2, 0, 0))
@@ -42,14 +43,14 @@ def stir(truth: Truth) -> Move:
         above_m, fingers_rad, steps = -0.04, _HOLD_RAD, 12
     elif np.allclose(fingers_rad, _PINCH_RAD):
         above_m, fingers_rad, steps = -0.02, _CURLING_RAD, 12
-    elif length(miss_m[:2]) < 0.012 and abs(miss_m[2]) < 0.01:
+    elif length(miss_m[:2]) < 0.008 and abs(miss_m[2]) < 0.01:
         above_m, fingers_rad, steps = -0.008, _PINCH_RAD, 10
     elif length(miss_m[:2]) < 0.02:
         above_m, fingers_rad, steps = 0.0, _OPEN_RAD, 10
     else:
         above_m, fingers_rad, steps = 0.04, _OPEN_RAD, 10 if length(miss_m) < 0.1 else 25
     yaw_rad = math.atan2(spoon[1, 0], spoon[0, 0]) - math.pi / 2
-    rotation = from_yaw(max(yaw_rad, -1.5)) @ _TIPS_DOWN
+    rotation = from_yaw(max(yaw_rad, _MOST_YAW_RAD)) @ _TIPS_DOWN
     move = put_hand(truth, "left", handle_m + above_m * UP - rotation @ _TIPS_M, rotation, _STOOPED)
     return STAND | move | {"left_fingers": fingers_rad, "steps": steps}
 
@@ -74,7 +75,7 @@ def _carry(truth: Truth) -> Move:
     hand_m = np.maximum(to_m - rotation @ hand.to_local(bowl_m), (-np.inf, -np.inf, _LOWEST_HAND_Z_M))
     way_m = at_most(hand_m - hand.origin_m, _STRIDE_M)
     turn_rad = at_most(turn_between(hand.rotation, rotation), 0.3 * (bowl_m[2] > 0.95))
-    bend = Bend(0, max(_STIRRING_BOW_RAD, truth.robot.bend.bow_rad - 0.02))
+    bend = Bend(0, max(_STIRRING_BOW_RAD, truth.robot.bend.bow_rad - 0.02 * (off_m < 0.15)))
     move = put_hand(truth, "left", hand.origin_m + way_m, from_vector_rad(turn_rad) @ hand.rotation, bend)
     fingers_rad = _FIST_RAD if bowl_m[2] > 0.95 else _HOLD_RAD
-    return move | {"left_fingers": fingers_rad, "pelvis_height": _TALL_M, "steps": _STEPS}
+    return move | {"left_fingers": fingers_rad, "steps": _STEPS} | ({"pelvis_height": _TALL_M} if bowl_m[2] > _RIM_Z_M else {})
