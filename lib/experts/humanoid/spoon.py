@@ -9,19 +9,19 @@ from lib.sim.g1.reach import Bend
 from lib.sim.rotations import UP, at_most, from_vector_rad, from_wxyz, from_yaw, length, turn_between
 from lib.suites.humanoid.world import Truth
 
-_PLACE_M, _HEADING_RAD = (0.385, 0.06), -0.35
+_PLACE_M, _HEADING_RAD = (0.39, 0.06), -0.12
 _STOOPED, _STIRRING_BOW_RAD, _TALL_M = Bend(0, 0.3), 0.15, 0.78
 # The fingertips first pinch the handle on the table. Two curls then roll it in between their pads.
 _OPEN_RAD, _PINCH_RAD = [0, -0.3, 0, 1.2, 0, 1.2, 0], [0, -0.65, 0, 1.55, 0, 1.55, 0]
 _CURLING_RAD, _HOLD_RAD = [0, -1.04, -0.6, 1.2, 0.5, 1.2, 0.5], [0, -1.04, -1.4, 1.0, 1.5, 1.0, 1.5]
-_FIST_RAD = [0, -0.4, -1.74, 1.57, 1.74, 1.57, 1.74]  # once it is off the table
-_MOST_YAW_RAD = -1.5
+_FIST_RAD = [0, -0.2, -1.74, 1.57, 1.74, 1.57, 1.74]  # once it is off the table
+_MOST_YAW_RAD = -1.3
 _TIPS_M = np.array([0, -0.088, 0])  # where the fingertips meet, in the hand's frame
 _HANDLE_M = np.array([-0.025, 0, 0])  # in the spoon's frame
 _TIPS_DOWN = from_vector_rad((0, 0.36, 0)) @ from_vector_rad((math.pi / 2, 0, 0))
 _RIM_Z_M, _CLEAR_Z_M, _BESIDE_POT_M, _STRIDE_M = 1.1, 1.16, (0.02, 0.22), 0.07
 _STIRRED_M, _CIRCLE_M, _CIRCLE_STEPS, _STIRRING_YAW_RAD = 0.11, 0.035, 40, -0.8
-_PITCH_RAD, _LOWEST_HAND_Z_M = 0.35, 1.172
+_PITCH_RAD, _LOWEST_HAND_Z_M = 0.35, 1.166
 _STEPS, _LAG_STEPS = 5, 2
 
 
@@ -51,7 +51,9 @@ def stir(truth: Truth) -> Move:
         above_m, fingers_rad, steps = 0.04, _OPEN_RAD, 10 if length(miss_m) < 0.1 else 25
     yaw_rad = math.atan2(spoon[1, 0], spoon[0, 0]) - math.pi / 2
     rotation = from_yaw(max(yaw_rad, _MOST_YAW_RAD)) @ _TIPS_DOWN
-    move = put_hand(truth, "left", handle_m + above_m * UP - rotation @ _TIPS_M, rotation, _STOOPED)
+    # The wrist is near its limit, so the fingertips are aimed from the turn that it has really made.
+    tips_m = (hand.rotation if length(miss_m) < 0.07 else rotation) @ _TIPS_M
+    move = put_hand(truth, "left", handle_m + above_m * UP - tips_m, rotation, _STOOPED)
     return STAND | move | {"left_fingers": fingers_rad, "steps": steps}
 
 
@@ -78,4 +80,8 @@ def _carry(truth: Truth) -> Move:
     bend = Bend(0, max(_STIRRING_BOW_RAD, truth.robot.bend.bow_rad - 0.02 * (off_m < 0.15)))
     move = put_hand(truth, "left", hand.origin_m + way_m, from_vector_rad(turn_rad) @ hand.rotation, bend)
     fingers_rad = _FIST_RAD if bowl_m[2] > 0.95 else _HOLD_RAD
-    return move | {"left_fingers": fingers_rad, "steps": _STEPS} | ({"pelvis_height": _TALL_M} if bowl_m[2] > _RIM_Z_M else {})
+    return (
+        move
+        | {"left_fingers": fingers_rad, "steps": _STEPS}
+        | ({"pelvis_height": _TALL_M} if bowl_m[2] > _RIM_Z_M else {})
+    )
