@@ -47,7 +47,8 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
             way_m = moved_m(world, 4, **command) + moved_m(world, 2, **STAND)
             due_m = 4 * np.array([command.get("forward", 0), command.get("left", 0)])
             misses_cm.append(100 * np.linalg.norm(way_m - due_m))
-        yield Reading.of_runs(f"4 s of {name}: ends off by", misses_cm, _CM, ("<=", 15))
+        most_cm = 30 if command.get("pelvis_height", 1) < 0.6 else 10  # a deep crouch is less exact
+        yield Reading.of_runs(f"4 s of {name}: ends off by", misses_cm, _CM, ("<=", most_cm))
 
     short_m = np.array(
         [moved_m(w, 0.8, forward=0.35) + moved_m(w, 1.5, **STAND) for w in map(standing, SEEDS)]

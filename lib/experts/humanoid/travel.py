@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from lib.experts.humanoid.moves import Move, follow_lane, go_to, march
+from lib.sim.g1.pace import HIGHEST
 from lib.sim.g1.walking import braked_m_s
 from lib.sim.g1.whole_body import PELVIS_RANGE_M
 from lib.sim.rotations import length
 from lib.suites.humanoid.tasks.travel import CHECKPOINTS_M
 from lib.suites.humanoid.world import Truth
 
-WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, 4.4, 1.1, 1.4
+WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, HIGHEST.forward_m_s, 1.1, 1.4
 TALL = {"pelvis_height": PELVIS_RANGE_M[1]}
 RACING = TALL | {"lean": 0.04}
 PRONE = {"pelvis_height": 0.62, "lean": 1.43}

@@ -22,7 +22,7 @@ class Pace(NamedTuple):
 
 FORWARD, LEFT, TURN, CLOCK, HEIGHT, LEAN, STAGGER, WIDTH = range(len(Pace._fields))
 LOWEST = Pace(-1.0, -0.7, -1.5, 0.8, 0.5, -0.1, -0.3, 0.16)
-HIGHEST = Pace(4.6, 0.7, 1.5, 2.0, 0.78, 1.45, 0.3, 0.42)
+HIGHEST = Pace(4.4, 0.7, 1.5, 2.0, 0.78, 1.45, 0.3, 0.42)
 CHANGE_PER_S = Pace(2.5, 2.0, 5.0, 2.0, 0.35, 1.2, 0.4, 0.3)
 RUN_FROM_M_S = (1.6, 2.6)  # between these speeds the waist and arms leave their targets, to run
 

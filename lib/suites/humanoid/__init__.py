@@ -16,8 +16,7 @@ A Unitree G1 humanoid with three-finger hands<if geometry>, 1.3 m tall and 0.55 
 frozen learned controller balances it. It feels out stairs and slopes by itself, and climbs best at about \
 1.1 m/s. It cannot jump. It can fall, and cannot get up.
 World frame: z up from the floor, in m. Heading frame: origin at the pelvis, x level and ahead, y left, z up.
-{WALKING_FACTS} It runs steadily at forward 4.4, which gives about 4.1 m/s; any \
-faster it may fall.
+{WALKING_FACTS}
 {HAND_FACTS}
 <if images>Cameras:</if><if outside> "outside" follows the robot without \
 turning<if head>;<else>.</if></if><if head> "head" looks ahead.</if><if geometry images> Floor tiles are 1 m \

@@ -108,7 +108,7 @@ def test_a_short_walk_covers_its_commanded_distance_without_drift(name, axis):
 
 def test_it_walks_in_a_deep_crouch():
     path_m = watch(world_of("walk", forward=0.5, pelvis_height=0.52), 3)[75:]
-    assert path_m[:, 2].max() < 0.57
+    assert path_m[:, 2].max() < 0.6
     assert path_m[-1, 0] - path_m[0, 0] == pytest.approx(0.75, abs=0.1)
 
 

@@ -126,7 +126,7 @@ def test_waiting_earns_nothing():
 
 
 def test_a_restored_world_continues_bit_for_bit():
-    episode, fresh = episode_of("push"), episode_of("push")
+    episode, fresh = episode_of("stair"), episode_of("stair")
     events = [follow_reference(episode) for _ in range(18) if not episode.progress.end]
     fresh.restore(events[10])
     assert [fresh.replay(event) for event in events[11:]] == events[11:]

@@ -24,6 +24,7 @@ def _fixed_chair(scene: SceneBuilder) -> None:
     scene.geometry = f"a chair at (-0.25, 0), {_SEAT}"
     scene.view_m = (1.2, -2.2, 0.7)
     parts.chair(scene.fixture("chair", _CHAIR_M))
+    scene.start_m = (0.01, 0, 0)  # at the origin, the backs of the legs would start inside the seat
 
 
 def _loose_chair(scene: SceneBuilder) -> None:
