@@ -19,7 +19,7 @@ from lib.suites.household.world import HouseholdWorld
 SUITE, SEEDS = "household", list(range(10))
 
 LOADS_KG = (0.35, 1.0, 1.5, 2.0)  # the tasks' objects weigh 0.2 to 0.35
-STANCES = 20
+STANCES = 10
 
 _COUNT, _MM = "{:.0f}", "{:.0f} mm"
 _CARRIED_M = (0.3, -0.18, 0.2)

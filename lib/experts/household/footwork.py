@@ -14,8 +14,9 @@ from lib.suites.household.pieces import Piece
 _OUTWARDS_M = 0.15  # a point is easiest to reach this far out on the hand's side
 # Heights of the work, and for each the bow and the best distance ahead of the feet. A low table needs room
 # for the knees.
-_LOW_M, _BOWS_RAD, _AHEAD_M = (0.5, 0.72), (0.5, 0.25), (0.36, 0.32)
-_NEARER_M, _FURTHER_M = 0.08, 0.055  # than the best distance, at which a point can still be reached
+_LOW_M, _BOWS_RAD, _AHEAD_M = (0.5, 0.72), (0.5, 0.25), (0.35, 0.32)
+_NEARER_M = 0.08  # than the best distance, at which a point can still be reached
+_FURTHEST_M = 0.375  # from the feet, moved out to that side
 _BELOW_M = 0.075  # of the pelvis under the work, since a level arm reaches furthest
 
 
@@ -44,9 +45,7 @@ def can_reach(robot: WholeBody, side: str, point_m: np.ndarray, heading_rad: flo
     ahead_m, left_m, _ = (point_m - feet_m(robot)) @ from_yaw(robot.body.yaw_rad)
     is_facing = abs(math.remainder(heading_rad - robot.body.yaw_rad, math.tau)) < 0.6
     best_m, aside_m = best_ahead_m(point_m[2]), -INWARDS[side] * left_m - _OUTWARDS_M
-    return bool(
-        is_facing and ahead_m > best_m - _NEARER_M and math.hypot(ahead_m, aside_m) < best_m + _FURTHER_M
-    )
+    return bool(is_facing and ahead_m > best_m - _NEARER_M and math.hypot(ahead_m, aside_m) < _FURTHEST_M)
 
 
 def best_ahead_m(work_height_m: float) -> float:
