@@ -102,7 +102,7 @@ TASKS = (
         endings=(falls_below(0.2),),
         proven=False,  # idle solves it
     ),
-    _sitting(name="sit_simple", stage=_fixed_chair),
+    _sitting(name="sit_simple", stage=_fixed_chair, proven=False),  # idle solves it
     _sitting(name="sit_hard", stage=_loose_chair),
     _balancing(name="balance_simple", stage=partial(_board, rolls=False)),
     _balancing(name="balance_hard", stage=partial(_board, rolls=True)),
