@@ -56,6 +56,11 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     yield Reading.of_runs("40 steps at 0.35 m/s (28 cm): ahead", 100 * short_m[:, 0], _CM, (">=", 23))
     yield Reading.of_runs("  and sideways", 100 * np.abs(short_m[:, 1]), _CM, ("<=", 5))
 
+    for forward_m_s, least in ((0.0, 0.9), (0.6, None), (1.2, None)):
+        rates_rad_s = [_turn_rad_s(world, forward_m_s) for world in map(standing, SEEDS)]
+        name = f"told to turn at 1 rad/s while going at {forward_m_s} m/s"
+        yield Reading.of_runs(name, rates_rad_s, "{:.2f} rad/s", least and (">=", least))
+
     speeds_m_s, shares = [], []
     for world in map(standing, SEEDS):
         moved_m(world, 3, forward=HIGHEST.forward_m_s)
@@ -70,6 +75,12 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     yield Reading(
         "15 s of random commands up to 1.5 m/s: robots that fall, of 20", sum(falls), "{:.0f}", aim=("==", 0)
     )
+
+
+def _turn_rad_s(world: HumanoidWorld, forward_m_s: float) -> float:
+    moved_m(world, 1, forward=forward_m_s, turn=1.0)
+    yaws_rad = np.unwrap([world.body.yaw_rad for _ in world.hold(4 * CONTROL_HZ + 1)])
+    return float(yaws_rad[-1] - yaws_rad[0]) / 4
 
 
 def _falls_under_random_commands(seed: int) -> bool:

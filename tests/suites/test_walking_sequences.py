@@ -10,6 +10,7 @@ from lib.core.interface import Call
 from lib.episode.machine import Episode
 from lib.episode.setup import Setup
 from lib.experts import reference_for
+from lib.sim.g1.hand_servo import HandServo
 from lib.sim.rotations import from_yaw
 from lib.suites.course import Course, CourseTask, Obstacle
 from lib.suites.course.gait import walking_clip
@@ -76,6 +77,44 @@ def test_a_hand_that_moves_after_a_drive_is_not_taken_for_a_blocked_one():
     result = act(episode, {"do": "move", "left_orientation": [1, 0, 0, 0]})
     assert "Stopped" not in result
     assert np.linalg.norm(episode.world.body.data.qvel[:2]) < 0.2
+
+
+def places_m(episode, *steps):
+    """Run steps, and return the result and the pelvis's x and y at every control step."""
+    world, places, drive = episode.world, [], episode.world.robot.drive
+    world.robot.drive = lambda left: (places.append(world.body.position_m[:2].copy()), drive(left))
+    return act(episode, *steps), np.array(places)
+
+
+def test_a_brisk_walk_slows_for_a_corner_and_stays_near_its_lines():
+    corner = [{"do": "walk", "to": to, "speed": 1.4} for to in ([3, 0], [3, 3])]
+    result, places = places_m(start("humanoid", "stand"), *corner)
+    assert result.startswith("Done")
+    assert places[:, 0].max() < 3.35
+
+
+def test_a_run_along_a_line_does_not_weave():
+    line = [{"do": "walk", "to": [x_m, 0], "speed": 4.4} for x_m in (0.7, 40)]
+    result, places = places_m(start("humanoid", "run"), *line)
+    assert result.startswith("Done")
+    assert np.abs(places[:, 1]).max() < 1
+
+
+@pytest.mark.parametrize(("pushed_steps", "is_stopped"), [(3, False), (30, True)])
+def test_a_walk_stops_for_a_hand_that_is_caught_but_not_for_a_jolt(monkeypatch, pushed_steps, is_stopped):
+    episode = start("humanoid", "stand")
+
+    def sag_m(robot, side):
+        return np.array([0.15, 0, 0]) * (20 <= round(50 * robot.body.data.time) < 20 + pushed_steps)
+
+    monkeypatch.setattr(HandServo, "sag_m", sag_m)
+    assert ("hand ran into something" in act(episode, {"do": "walk", "to": [1, 0]})) == is_stopped
+
+
+def test_a_hand_that_is_caught_already_does_not_stop_the_walk_away():
+    episode = start("humanoid", "maze")
+    assert "hand ran into something" in act(episode, {"do": "walk", "to": [3, 1.1], "heading": 0})
+    assert act(episode, {"do": "walk", "to": [0.5, 0], "heading": 0}).startswith("Done")
 
 
 def test_a_fast_hand_in_free_air_is_not_taken_for_a_blocked_one():

@@ -80,7 +80,7 @@ def _sweep(truth: Truth, through_m: np.ndarray, depth_within_m: float) -> Move:
     tip_m = finger.xpos + _FINGERTIP_M * finger.xmat[::3]
     ahead_m, aside_m, above_m = tip_m - through_m
     if abs(ahead_m) < depth_within_m and abs(above_m) < 0.014 and aside_m < 0.05:
-        offset_m = (0, min(aside_m + 0.04, 0.07), 0)
+        offset_m = (0.0, min(aside_m + 0.04, 0.07), 0.0)
     elif -0.09 < aside_m < -0.03 and abs(above_m) < 0.04:
         offset_m = (0, -0.055, 0)
     elif ahead_m < -0.045:

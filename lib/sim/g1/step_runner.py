@@ -39,7 +39,8 @@ _GRIP_SETTLE_STEPS, _MOST_STOPPING_STEPS = 5, 3 * CONTROL_HZ
 _POSTURE = tuple(each.name for each in POSTURE.fields)
 _EMPTY_RAD = 0.25  # closed fingers that lack less than this in all are holding nothing
 _CLOSE_M = 0.02  # a hand that ends further from its target is reported
-_SNAGGED_M = 0.1  # how far a hand is pushed from its place before a walk stops
+# A walk stops if a hand is pushed this far from its place, for longer than a stumble flings it.
+_SNAGGED_M, _SNAGGED_STEPS = 0.1, 6
 _BARRED_M = 0.1  # feet that end further from their targets have met something
 
 
@@ -52,6 +53,9 @@ class StepRunner:
     def __init__(self, robot: WholeBody, advance: Callable[[int], None], frame: Pose) -> None:
         self._robot, self._body, self._advance, self.frame = robot, robot.body, advance, frame
         self._passed_m: np.ndarray | None = None  # the place that the last step walked through
+        # A hand that is caught already must not stop the walk that frees it.
+        self._snagged_m = {side: max(_SNAGGED_M, self._pushed_m(side) + _SNAGGED_M / 2) for side in SIDES}
+        self._snagged_steps = dict.fromkeys(SIDES, 0)
 
     def run(self, step: Step, following: Step | None) -> StepMotion:
         """Run one step. It raises Stopped, with the robot told to stand, if the rest should not run."""
@@ -110,13 +114,16 @@ class StepRunner:
 
     def _walk(self, given: Command, following: Step | None) -> StepMotion:
         to_m, heading_rad = destination(self.frame, given)
-        passes = heading_rad is None and following is not None and following.kind == WALK.name
+        next_m = None
+        if heading_rad is None and following is not None and following.kind == WALK.name:
+            next_m, _ = destination(self.frame, following.arguments)
+        passes = next_m is not None
         from_m = walking.place_m(self._body) if self._passed_m is None else self._passed_m
         self._passed_m = to_m if passes else None
         self._robot.command({name: given.get(name) for name in ("lean", "clock")})
         speed_m_s = given_or(given, "speed", walking.WALK_M_S)
         within_m = given_or(given, "within", walking.WITHIN_M)
-        commands = walking.walk(self._body, from_m, to_m, heading_rad, speed_m_s, within_m, passes)
+        commands = walking.walk(self._body, from_m, to_m, heading_rad, speed_m_s, within_m, next_m)
         for command in commands:
             self._robot.command(command)
             yield from self._stride()
@@ -141,9 +148,14 @@ class StepRunner:
         yield from self._ticks(1)
         is_running = self._robot.legs.pace.forward_m_s > RUN_FROM_M_S[0]  # the arms then swing by themselves
         for side in SIDES:
-            if not is_running and length(HandServo.sag_m(self._robot, side)) > _SNAGGED_M:
+            is_snagged = not is_running and self._pushed_m(side) > self._snagged_m[side]
+            self._snagged_steps[side] = self._snagged_steps[side] + 1 if is_snagged else 0
+            if self._snagged_steps[side] >= _SNAGGED_STEPS:
                 raise Stopped(f"the {side} hand ran into something")
         return None
+
+    def _pushed_m(self, side: str) -> float:
+        return length(HandServo.sag_m(self._robot, side))
 
     def _drive(self, given: Command) -> StepMotion:
         self._robot.command({name: given_or(given, name, 0.0) for name in STAND} | {"lean": given["lean"]})
