@@ -46,7 +46,7 @@ PARTS = (
     Part("navigation", "routes", ("long",), 20),
     Part("navigation", "object_search", ("categories_21",), 20),
     Part("locomotion", "course", ("doorways",), 20, "hybrid"),
-    Part("humanoid", "humanoid", ("stair", "door", "push"), 20, "hybrid"),
+    Part("humanoid", "humanoid", ("stair", "kitchen", "push"), 45, "hybrid"),
     Part("humanoid", "household", ("handover",), 15, "hybrid"),
     Part(
         "challenge",

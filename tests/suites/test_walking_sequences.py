@@ -90,7 +90,7 @@ def test_a_brisk_walk_slows_for_a_corner_and_stays_near_its_lines():
     corner = [{"do": "walk", "to": to, "speed": 1.4} for to in ([3, 0], [3, 3])]
     result, places = places_m(start("humanoid", "stand"), *corner)
     assert result.startswith("Done")
-    assert places[:, 0].max() < 3.35
+    assert places[:, 0].max() < 3.45  # at which a hand would touch the wall of a corridor 1.5 m wide
 
 
 def test_a_run_along_a_line_does_not_weave():

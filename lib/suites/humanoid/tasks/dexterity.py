@@ -222,6 +222,7 @@ TASKS = (
         threshold=650,
         stage=_pot_and_spoon,
         reward=_stir,
+        proven=True,
         version=2,
         endings=(falls_below(0.58),),
     ),
