@@ -139,7 +139,10 @@ def _match(colmap: Any, images: Path, database: Path, long_side_px: int) -> None
         colmap.FeatureMatchingOptions(num_threads=1),
         # Match only nearby frames. Distant ones could confuse two similar things, such as two pictures.
         colmap.SequentialPairingOptions(overlap=4, quadratic_overlap=False, num_threads=1),
-        colmap.TwoViewGeometryOptions(ransac={"max_error": 1.5, "random_seed": 0, "max_num_trials": 1000}),
+        colmap.TwoViewGeometryOptions(
+            ransac={"max_error": 1.5, "random_seed": 0, "max_num_trials": 1000},
+            filter_stationary_matches=True,  # hands that are carried along would say that nothing moved
+        ),
     )
 
 
