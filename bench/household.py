@@ -4,22 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 import lib
-from bench.measures import PERCENT, judge_decisions, real_time
+from bench.measures import FIRST_SEED, PERCENT, judge_decisions, real_time
 from bench.reading import Reading
 from lib import metrics
 from lib.experts.household import next_move
 from lib.sim.g1.footing import HIGHEST_SPREAD_M, LOWEST_SPREAD_M, Footprints
-from lib.suites.household import HouseholdTask, Piece, box, cylinder
+from lib.suites.household import HouseholdTask, Piece, box, cylinder, room
 from lib.suites.household.world import HouseholdWorld
 
-SUITE, SEEDS = "household", list(range(10))
+SUITE, SEEDS = "household", list(range(FIRST_SEED, FIRST_SEED + 10))
 
 LOADS_KG = (0.35, 1.0, 1.5, 2.0)  # the tasks' objects weigh 0.2 to 0.35
-STANCES = 10
+STANCES = 40
 
 _COUNT, _MM = "{:.0f}", "{:.0f} mm"
 _CARRIED_M = (0.3, -0.18, 0.2)
@@ -38,6 +39,9 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     yield Reading("reference, worst task, of 10", by_task["successes"].min(), _COUNT, (">=", 7))
     yield Reading("reference, successes that held", by_task["held"].sum(), _COUNT)
     yield Reading("idle", idle["success"].mean(), PERCENT, ("==", 0))
+    with patch.object(room, "TIMESTEP_S", room.TIMESTEP_S / 2):
+        halved = lib.run(**study | {"seeds": SEEDS[:5]}, out=scratch / "half")
+    yield Reading("reference at half the time step", halved["success"].mean(), PERCENT, (">=", 0.9))
     yield from loaded_hand()
     yield from ankles()
     yield real_time(scratch, "the six tasks", 5, suite=SUITE, seeds=[0], conditions="hybrid")
@@ -86,7 +90,7 @@ def ankles() -> Iterator[Reading]:
             misses_mm.append(1000 * target.miss_m(Footprints.measured(world.body)))
             seconds.append(world.physics.data.time)
         yield Reading(f"further ankle, {name}, median", np.median(misses_mm), _MM)
-        yield Reading(f"further ankle, {name}, worst", max(misses_mm), _MM)
+        yield Reading(f"further ankle, {name}, worst", max(misses_mm), _MM, ("<", 150))
         yield Reading(f"time to arrive, {name}, median", np.median(seconds), "{:.1f} s")
 
 

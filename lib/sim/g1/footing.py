@@ -11,21 +11,22 @@ from lib.core.errors import Refusal
 from lib.sim.g1 import walking
 from lib.sim.g1.joints import CONTROL_HZ, SIDES
 from lib.sim.g1.legs import Legs
-from lib.sim.g1.pace import HIGHEST, LOWEST, Pace
+from lib.sim.g1.pace import Pace
 from lib.sim.g1.robot import Body
 from lib.sim.rotations import from_yaw, length
 
 FURTHEST_M = 2.0  # of a target from the robot
-WITHIN_M, WITHIN_RAD = 0.02, 0.06  # feet that stand further off get another try
+WITHIN_M, WITHIN_RAD = 0.03, 0.06  # feet that stand further off get another try
 # The stances that the legs really take: how far the left ankle is ahead of the right, and to its left.
-LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.2, 0.17), (0.2, 0.38)
+LOWEST_SPREAD_M, HIGHEST_SPREAD_M = (-0.15, 0.18), (0.15, 0.32)
 
-_TRIES = 3
+_TRIES = 4
+_SPREADING_M = 0.15  # further from the targets than this, it walks in its usual stance, which is steadier
 _NEAR_M, _NEAR_RAD = 0.012, 0.03  # where a try stops stepping
-_PROGRESS_M, _M_PER_RAD, _PATIENCE_STEPS = 0.01, 0.2, CONTROL_HZ  # a try that gets no nearer ends too
+_PROGRESS_M, _M_PER_RAD, _PATIENCE_STEPS = 0.01, 0.2, 2 * CONTROL_HZ  # a try that gets no nearer ends too
 _SETTLE_STEPS = 5
 _USUAL_SPREAD_M = Pace().stagger_m, Pace().width_m
-_ASKED_RANGE_M = np.array([(each.stagger_m, each.width_m) for each in (LOWEST, HIGHEST)])
+_ASKED_RANGE_M = (-0.2, 0.16), (0.2, 0.34)  # of the legs, which can fall in a longer or a wider stance
 # The network keeps nearer to its usual stance than it is asked to, so the hips add to the stagger and the
 # width, and the ankles keep the soles flat. These are rad for each metre, on the left leg's six joints.
 _STAGGER_RAD_M, _WIDTH_RAD_M = 0.26 * np.array([-1, 0, 0, 0, 1, 0]), 0.95 * np.array([0, 1, 0, 0, 0, -1])
@@ -143,7 +144,8 @@ class Footing:
         if now.settle_steps:
             now.settle_steps -= not self._legs.is_stepping
             if not now.settle_steps:
-                asked_m = np.add((now.stagger_m, now.width_m), 0.6 * (target.spread_m - feet.spread_m))
+                spread_m = feet._replace(heading_rad=target.heading_rad).spread_m  # the pelvis may be twisted
+                asked_m = np.add((now.stagger_m, now.width_m), 0.6 * (target.spread_m - spread_m))
                 self._begin_try(0 if self._has_arrived() else now.tries_left - 1, asked_m)
             return pace
         gap_m, turn_rad = target.middle_m - feet.middle_m, self._turn_rad()
@@ -153,6 +155,8 @@ class Footing:
         is_near = length(gap_m) < _NEAR_M and abs(turn_rad) < _NEAR_RAD
         if (is_near and self._legs.is_stepping) or not now.patience_steps:
             now.settle_steps = _SETTLE_STEPS
+        if left_m > _SPREADING_M:
+            pace = pace._replace(stagger_m=_USUAL_SPREAD_M[0], width_m=_USUAL_SPREAD_M[1])
         velocities = walking.gently(walking.shuffle_by(self._body, gap_m, target.heading_rad))
         return Pace(*velocities.values(), *pace[len(velocities) :])
 

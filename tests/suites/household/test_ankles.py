@@ -54,8 +54,8 @@ def test_a_null_ankle_keeps_its_place_and_the_measured_ankles_move_nothing():
     start_m, seen = feet_m(world), world.observe()
     act(world, left_ankle=seen["left_ankle"], right_ankle=seen["right_ankle"], steps=25)
     assert feet_m(world) == pytest.approx(start_m, abs=0.002)
-    arrive(world, left_ankle=np.add(seen["left_ankle"], (-0.16, 0)))
-    assert feet_m(world) - start_m == pytest.approx(np.array([(-0.16, 0), (0, 0)]), abs=0.05)
+    arrive(world, left_ankle=np.add(seen["left_ankle"], (-0.14, 0)))
+    assert feet_m(world) - start_m == pytest.approx(np.array([(-0.14, 0), (0, 0)]), abs=0.05)
 
 
 def test_targets_and_velocities_replace_each_other():

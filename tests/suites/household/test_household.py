@@ -189,7 +189,7 @@ def test_the_fingers_tell_a_grasp_from_a_miss():
 @pytest.mark.parametrize("name", SUITE.cameras)
 def test_calibration_is_in_the_frame_of_the_commands(name):
     world = make("tabletop")
-    act(world, forward=-0.8, turn=-0.3, steps=50)
+    act(world, forward=-0.4, turn=-0.3, steps=50)
     assert world.observe()["heading"] < -0.1
     u, v = world.camera(name).project(world.robot.in_heading_frame(world.items["clutter_1"].position_m))
     before = world.render(name).astype(int)
