@@ -195,9 +195,11 @@ def test_released_folders_are_diagnosed(archive, tmp_path):
     with tarfile.open(archive) as opened:
         opened.extractall(tmp_path, filter="data")
     # These episodes were cut short after a few decisions.
+    assert set(lib.diagnose(tmp_path / "course")["failure"]) == {"never_reached"}
+    if archive.name == "format-3.tar.xz":  # it has other folders than the earlier two
+        assert set(lib.diagnose(tmp_path / "challenge")["failure"]) == {"never_reached"}
+        return
     assert set(lib.diagnose(tmp_path / "branched")["failure"]) == {"never_reached"}
-    for row in lib.diagnose(tmp_path / "course").itertuples():
-        assert row.failure == "never_reached"
     grasps = lib.events(tmp_path / "bimanual").query("event == 'grasp'")
     assert grasps["object"].tolist()[:1] == ["marker"]
 

@@ -11,6 +11,7 @@ import ssl
 import subprocess
 import sys
 import threading
+from functools import partialmethod
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ import pytest
 from distributed import LocalCluster
 
 import lib
+from lib.study.worker import WorkerContext
 from tests.paid import PRELUDE
 
 TASK_IN_MAIN = """
@@ -110,7 +112,7 @@ def test_another_mujoco_or_a_lost_scheduler_stops_the_run(lab, cluster, monkeypa
 
     lab.serve(answer, delay_s=1)
     with monkeypatch.context() as patch:
-        patch.setattr("lib.study.worker.version", lambda _: "9.9")
+        patch.setattr(WorkerContext, "__init__", partialmethod(WorkerContext.__init__, mujoco="9.9"))
         with pytest.raises(lib.RunError, match=r"the run has 9\.9"):
             lab.run(scheduler=cluster.scheduler_address)
     with pytest.raises(lib.RunError, match="Dask scheduler was lost"):

@@ -86,7 +86,7 @@ def test_the_humanoids_form_fits_a_laptop_and_sends_what_is_typed_or_touched(lab
         assert lab.off_screen() == []
     lab.shown(".ae-field-forward input").fill("")
     lab.shown(".ae-field-forward input").press_sequentially("7")  # and the box is not left
-    expect(lab.shown(".ae-verdict")).to_contain_text("forward must be a number from -1 to 4.6; got 7")
+    expect(lab.shown(".ae-verdict")).to_contain_text("forward must be a number from -1 to 4.4; got 7")
     expect(lab.shown(".ae-send")).to_be_disabled()
     assert lab.off_screen() == []
     lab.shown(".ae-field-forward input").fill("-0.3")
