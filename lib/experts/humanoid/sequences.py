@@ -32,8 +32,8 @@ def along_lane(truth: Truth, speed: float = travel.WALK_M_S, y_m: float = 0.0, *
     return [_walk((x_m, y_m), speed=speed, **gait) for x_m in ahead_m]
 
 
-def _posed_along_lane(truth: Truth, posture: Mapping[str, float], speed: float) -> Steps:
-    return [{"do": "posture", **posture}, *along_lane(truth, speed)]
+def _posed_along_lane(truth: Truth, posture: Mapping[str, float], **gait: float) -> Steps:
+    return [{"do": "posture", **posture}, *along_lane(truth, **gait)]
 
 
 def _walk(to_m: ArrayLike, heading_rad: float | None = None, **gait: float) -> dict[str, Any]:
@@ -93,7 +93,7 @@ SCRIPTS: dict[str, Callable[[Truth], Steps]] = {
     "walk": along_lane,
     "run": partial(_posed_along_lane, posture=travel.RACING, speed=travel.RUN_M_S),
     "crawl": partial(_posed_along_lane, posture=travel.PRONE, speed=travel.WALK_M_S),
-    "stair": partial(_posed_along_lane, posture=travel.TALL, speed=travel.CLIMB_M_S),
+    "stair": partial(_posed_along_lane, posture=travel.TALL, **travel.STAIRS),
     "slide": partial(_posed_along_lane, posture=travel.TALL, speed=travel.CLIMB_M_S),
     "pole": _pole,
     "maze": _maze,

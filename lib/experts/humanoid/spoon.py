@@ -9,8 +9,8 @@ from lib.sim.g1.reach import Bend
 from lib.sim.rotations import UP, at_most, from_vector_rad, from_wxyz, from_yaw, length, turn_between
 from lib.suites.humanoid.world import Truth
 
-_PLACE_M, _HEADING_RAD = (0.39, 0.06), -0.12  # from here the arm reaches both the spoon and the pot
-_STOOPED, _STIRRING_BOW_RAD, _TALL_M = Bend(0, 0.3), 0.15, 0.78
+_PLACE_M, _HEADING_RAD = (0.455, 0.065), -0.12  # from here the arm reaches both the spoon and the pot
+_STOOPED, _STIRRING_BOW_RAD, _TALL_M = Bend(0, 0.27), 0.15, 0.78
 
 # The fingertips pinch the handle on the table. Two curls roll it in between their pads, and once it is
 # lifted the thumb clamps it against the closed fingers.
@@ -19,6 +19,7 @@ _CURLING_RAD, _CURLED_RAD = [0, -1.04, -0.6, 1.2, 0.5, 1.2, 0.5], [0, -1.04, -1.
 _FIST_RAD = [0, -0.65, -1.74, 1.57, 1.74, 1.57, 1.74]
 _TIPS_M = np.array([0, -0.088, 0])  # where the fingertips meet, in the hand's frame
 _HANDLE_M = np.array([-0.025, 0, 0])  # where they pinch, in the spoon's frame
+_ASIDE_M, _ABOVE_M = 0.008, 0.013  # how near to it they close
 _TIPS_DOWN = from_vector_rad((0, 0.36, 0)) @ from_vector_rad((math.pi / 2, 0, 0))
 _MOST_YAW_RAD = -1.3  # of the hand; the pinch turns the spoon the rest of the way
 
@@ -53,7 +54,7 @@ def _pick_up(truth: Truth) -> Move:
         above_m, fingers_rad, steps = -0.04, _CURLED_RAD, 12
     elif np.allclose(now_rad, _PINCH_RAD):
         above_m, fingers_rad, steps = -0.02, _CURLING_RAD, 12
-    elif length(miss_m[:2]) < 0.008 and abs(miss_m[2]) < 0.01:
+    elif length(miss_m[:2]) < _ASIDE_M and abs(miss_m[2]) < _ABOVE_M:
         above_m, fingers_rad, steps = -0.008, _PINCH_RAD, 10
     elif length(miss_m[:2]) < 0.02:
         above_m, fingers_rad, steps = 0.0, _OPEN_RAD, 10

@@ -16,6 +16,7 @@ from lib.suites.humanoid.world import Truth
 
 WALK_M_S, RUN_M_S, CLIMB_M_S, MAZE_M_S = 1.2, HIGHEST.forward_m_s, 1.1, 1.4
 TALL = {"pelvis_height": PELVIS_RANGE_M[1]}
+STAIRS = {"speed": 0.92, "clock": 1.62}  # any faster, it sometimes trips
 RACING = TALL | {"lean": 0.04}
 PRONE = {"pelvis_height": 0.62, "lean": 1.43}
 ARMS_IN = {"left_hand": [0.25, 0.1, 0.1], "right_hand": [0.25, -0.1, 0.1]}
@@ -44,7 +45,7 @@ SCRIPTS: dict[str, Callable[[Truth], Move]] = {
     "run": lambda truth: follow_lane(truth, RUN_M_S) | RACING,
     "hurdle": _hurdle,
     "crawl": lambda truth: follow_lane(truth, WALK_M_S) | PRONE,
-    "stair": lambda truth: follow_lane(truth, CLIMB_M_S) | TALL,
+    "stair": lambda truth: follow_lane(truth, STAIRS["speed"]) | TALL | {"clock": STAIRS["clock"]},
     "slide": lambda truth: follow_lane(truth, CLIMB_M_S) | TALL,
     "pole": lambda truth: follow_lane(truth, 0.65, BETWEEN_POLES_M, sight_s=0.8) | ARMS_IN,
     "maze": _maze,

@@ -26,7 +26,7 @@ _NEAR_M, _NEAR_RAD = 0.012, 0.03  # where a try stops stepping
 _PROGRESS_M, _M_PER_RAD, _PATIENCE_STEPS = 0.01, 0.2, 2 * CONTROL_HZ  # a try that gets no nearer ends too
 _SETTLE_STEPS = 5
 _USUAL_SPREAD_M = Pace().stagger_m, Pace().width_m
-_ASKED_RANGE_M = (-0.2, 0.16), (0.2, 0.34)  # of the legs, which can fall in a longer or a wider stance
+_ASKED_RANGE_M = (-0.15, 0.16), (0.15, 0.32)  # of the legs, which can fall in a longer or a wider stance
 # The network keeps nearer to its usual stance than it is asked to, so the hips add to the stagger and the
 # width, and the ankles keep the soles flat. These are rad for each metre, on the left leg's six joints.
 _STAGGER_RAD_M, _WIDTH_RAD_M = 0.26 * np.array([-1, 0, 0, 0, 1, 0]), 0.95 * np.array([0, 1, 0, 0, 0, -1])
