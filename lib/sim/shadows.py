@@ -137,17 +137,20 @@ class Painter:
         shown = (sun.frustum_near, sun.frustum_far, shapes, np.concatenate(places).tobytes())
         if shown == self._mapped:
             return
+        # MuJoCo's map has an empty rim, one pixel wide, so that no shadow reaches beyond it. Drawing inside
+        # the rim would make the driver clear the map pixel by pixel, so the rim is drawn too and then erased.
+        size_px = context.shadowSize
         self._look_through(sun)
+        for eye in scene.camera:
+            eye.frustum_top *= size_px / (size_px - 2)
+            eye.frustum_bottom = -eye.frustum_top
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, context.shadowFBO)
-        if self._mapped is None:  # its rim stays empty, so that no shadow reaches beyond the map
-            GL.glClearDepth(0)
-            GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_POLYGON_OFFSET_FILL)
         GL.glPolygonOffset(*_SHADOW_OFFSET)
         try:
-            inside_rim = mujoco.MjrRect(1, 1, context.shadowSize - 2, context.shadowSize - 2)
             # Faces that turn away from the sun count too, or light would leak through a robot's seams.
-            self._render(inside_rim, _FLAG.mjRND_SEGMENT, _FLAG.mjRND_CULL_FACE)
+            self._render(mujoco.MjrRect(0, 0, size_px, size_px), _FLAG.mjRND_SEGMENT, _FLAG.mjRND_CULL_FACE)
+            _erase_rim(size_px)
             self._mapped = shown
         finally:
             GL.glDisable(GL.GL_POLYGON_OFFSET_FILL)
@@ -167,6 +170,16 @@ class Painter:
         for eye in self._scene.camera:
             for name in _CAMERA_FIELDS:
                 setattr(eye, name, getattr(camera, name))
+
+
+def _erase_rim(size_px: int) -> None:
+    """Clear the outermost pixels of the square depth buffer that is being drawn."""
+    GL.glEnable(GL.GL_SCISSOR_TEST)
+    for at_px in (0, size_px - 1):
+        for strip_px in ((at_px, 0, 1, size_px), (0, at_px, size_px, 1)):
+            GL.glScissor(*strip_px)
+            GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+    GL.glDisable(GL.GL_SCISSOR_TEST)
 
 
 def _view_from(light: mujoco.MjvLight, camera: mujoco.MjvGLCamera, reach_m: float) -> mujoco.MjvGLCamera:
