@@ -12,6 +12,7 @@ from lib.policies import features
 from lib.policies.chunk_policy import ChunkPolicy
 from lib.policies.detector import Detector
 from lib.policies.objects import Objects
+from lib.policies.one_thread import one_thread
 from lib.policies.tracking import Robot, track
 
 PIXELS = "_pixels"  # ends the name of a policy that sees
@@ -38,6 +39,7 @@ class PixelPolicy:
     def for_episode(self, seed: int) -> "PixelPolicy":
         return self  # the episode keeps its memory, so episodes can share it
 
+    @one_thread()
     def propose(self, observation: Mapping[str, Any], instruction: str) -> ChunkWithMemory:
         """Return the next chunk of actions, with the objects to remember."""
         objects, memory = self.look(observation)

@@ -8,6 +8,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lib
 from lib.core.policy import MEMORY
@@ -140,3 +141,16 @@ table = lib.run(tasks="{CUBE["tasks"]}", seeds=100, conditions="policy", out=tem
 assert table.success.item() and table.policy.item() == "single_arm_pixels"
 sys.exit("jax" in sys.modules)"""
     subprocess.run([sys.executable, "-c", program], check=True, cwd=WEIGHTS_DIR.parents[2])
+
+
+def test_a_proposal_uses_one_thread_and_leaves_the_users_setting_alone(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    policy, world, observation = first_look("single_arm")
+    during, detect = [], policy.detector.detect
+    monkeypatch.setattr(policy.detector, "detect", lambda *seen: (during.append(threads()), detect(*seen))[1])
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        policy.propose(observation, world.instruction)
+        assert (during, threads()) == ([{1}], before)
