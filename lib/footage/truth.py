@@ -29,7 +29,8 @@ from lib.suites.household.world import HouseholdWorld
 SIZE_PX = 640, 480
 WALK_FRAMES, REACH_FRAMES, CARRY_FRAMES, RATE_HZ = 12, 3, 5, 2
 
-_NEW_VIEW_M, _NEW_VIEW_RAD = 0.2, 0.15
+_MOMENT_STEPS = 4  # between the moments from which the frames are chosen
+_NEW_VIEW_M, _NEW_VIEW_RAD = 0.12, 0.15
 _BACKING_M = ((-0.35, 0.1), (-0.6, 0.5))
 _FILMED_M = ((-0.75, 0.05), (-0.6, -0.5), (-0.3, -0.2), (-0.1, 0.0))
 
@@ -120,7 +121,7 @@ def _play(world: HouseholdWorld, moves: Iterator[Move]) -> list[Moment]:
         return Moment(camera, physics.save(), world.judge.thing.position_m.copy(), world.judge.carrier)
 
     ticks = (tick for move in moves for tick in world.move("whole_body", move))
-    return [*(now() for step, _ in enumerate(ticks, 1) if step % MOVE_STEPS == 0), now()]
+    return [*(now() for step, _ in enumerate(ticks, 1) if step % _MOMENT_STEPS == 0), now()]
 
 
 def _each_new_view(moments: list[Moment]) -> list[Moment]:
