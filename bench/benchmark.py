@@ -23,7 +23,7 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     server = Server(ReferenceAnswers(out), api_key=None, output_tokens=meter.OUTPUT_TOKENS)
     with server, redirect_stdout(io.StringIO()):  # a paid run prints its estimate
         paid = {"operator": "model", "model": meter.MODEL, "base_url": server.base_url, "in_flight": 1}
-        result = lib.benchmark.run(**paid, max_usd=CAP_USD, out=out, progress=False)
+        result = lib.benchmark.run(**paid, max_usd=meter.NO_CAP_USD, out=out, progress=False)
         idle = lib.benchmark.run(operator="idle", out=scratch / "idle", progress=False)
     shown = result[["suite", "task", "end", "success", "decisions", "max_decisions", "usd"]].round(2)
     yield from shown.assign(idle=idle["success"]).to_string(index=False).splitlines()

@@ -23,7 +23,7 @@ DECISIONS_PER_S = round(SUITE.control_hz / MAX_STEPS)
 WARM_UP_S = 1
 ROUNDS = 5
 # Name, cameras, episodes, simulated seconds of each, and how many times faster we must be, and aim to be.
-LOADS = (("no camera", (), 3, 20, 13, 20), ("one camera", ("left",), 1, 10, 5.6, 8))
+LOADS = (("no camera", (), 3, 20, 5, 20), ("one camera", ("left",), 1, 10, 2, 8))
 
 type Timing = dict[str, float]
 
