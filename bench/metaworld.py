@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from bench.reading import Reading
 
 SEEDS = range(10)
 POLICY_SEEDS = range(5)
+TASKS_A_TURN = 5
 PERCENT = "{:.1%}"
 
 
@@ -37,14 +39,20 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     lib.run(**study, tasks="reach", seeds=0, conditions="direct", out=scratch / "imports")
     own, direct = [], []
     own_s = our_s = 0.0
-    # In turns, so that a change in the machine's load falls on both alike.
-    for seed in SEEDS:
+    # In turns, so that a change in the machine's load falls on both alike. Each call has all the seeds of its
+    # tasks, as a study does, since a call builds each task once more to check its identity.
+    for turn, names in enumerate(batched(tasks, TASKS_A_TURN)):
         started_s = time.process_time()
-        own += [(name, *own_episode(task.env_id, seed)) for name, task in tasks.items()]
+        own += [(name, *own_episode(tasks[name].env_id, seed)) for seed in SEEDS for name in names]
         between_s = time.process_time()
-        direct.append(lib.run(**study, seeds=seed, conditions="direct", out=scratch / f"direct-{seed}"))
+        direct.append(
+            lib.run(**study, tasks=names, seeds=SEEDS, conditions="direct", out=scratch / str(turn))
+        )
         own_s, our_s = own_s + between_s - started_s, our_s + time.process_time() - between_s
-
+    started_s = time.process_time()
+    lib.run(**study, seeds=0, conditions="direct", out=scratch / "one seed")
+    added = (time.process_time() - started_s) * len(SEEDS) / own_s - 1
+    yield Reading("CPU time that lib.run adds to a study of one seed", added, PERCENT)
     study |= {"seeds": list(POLICY_SEEDS), "workers": 2}
     learned = lib.run(**study, conditions=["policy", "hybrid"], out=scratch / "learned")
     idle = lib.run(**study | {"seeds": 0}, conditions="direct", operator="idle", out=scratch / "idle")
