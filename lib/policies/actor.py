@@ -42,7 +42,7 @@ class Actor:
     def normalised(self, observations: np.ndarray) -> np.ndarray:
         """Observations in standard deviations from their mean, clipped."""
         scores = (observations - self.mean) / self.deviation
-        return scores.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS).astype(np.float32)
+        return scores.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS).astype(self.layers[0][0].dtype)
 
     def act(self, observations: np.ndarray) -> np.ndarray:
         """Return the most likely action for each observation, with values from -1 to 1."""

@@ -1,6 +1,9 @@
 """Sequences of the robots that walk or drive: where they really end up, and why they stop."""
 
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -215,3 +218,14 @@ def test_a_chain_of_steps_goes_where_its_primitives_go_and_stops_at_a_wall(inter
     }
     assert "Stopped in step 2 of 3" in act(chained, *steps[interface])
     assert np.array_equal(chained.world.save()["trail"], single.world.save()["trail"])
+
+
+def test_a_walk_verifies_under_another_processors_arithmetic(tmp_path):
+    study = {"suite": "humanoid", "tasks": "stair", "max_decisions": 15, "progress": False}
+    lib.run(**study, out=tmp_path)
+    program = f"import lib; print(lib.verify({str(tmp_path)!r})['mismatch'].tolist())"
+    older = os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}  # which has no fused multiply-add
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=older, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.strip() == "['']"

@@ -87,8 +87,9 @@ class Balance:
 
 @functools.cache
 def shipped_network() -> Actor:
+    """Return the network in double precision, so that its rounded outputs are the same on any processor."""
     with np.load(SHIPPED) as stored:
-        return Actor.from_arrays(stored)
+        return Actor.from_arrays({name: array.astype(float) for name, array in stored.items()})
 
 
 class Legs:
@@ -120,7 +121,7 @@ class Legs:
         senses, balance = self._senses(), self._balance
         plan = balance.gait.advance(self._feasible(pace), senses, self._ground)
         self._tell_body()
-        outputs = self._network.act(balance.inputs(senses, plan))
+        outputs = self._network.act(balance.inputs(senses, plan)).astype(np.float32)
         return balance.targets_rad(plan, outputs)[0], float(plan.arm_swing_rad[0])
 
     def save(self) -> np.ndarray:

@@ -41,6 +41,8 @@ _HANGING_RAD = STANCE_RAD[ARMS].reshape(2, -1) + np.outer((1, -1), (0, 0.1, 0, 0
 _WAIST_TILT = [JOINTS.index("waist_roll"), JOINTS.index("waist_pitch")]
 _SHOULDERS = [JOINTS.index(f"{side}_shoulder_pitch") for side in SIDES]
 _BOW_RAD_S, _ARM_RAD_S = 0.8, 6.0
+# Targets are rounded to this, or contacts would amplify their last bits, which differ between processors.
+_TARGET_STEP_RAD = 2.0**-20
 _LEVELLING_PER_S, _MAX_LEVELLING_RAD = 2.0, 0.15
 
 
@@ -200,7 +202,7 @@ class WholeBody:
         targets_rad[LEGS], swing_rad = self.legs.targets_rad(pace)
         targets_rad[LEGS] += self.footing.offsets_rad()
         targets_rad[_SHOULDERS] += (swing_rad, -swing_rad)
-        body.drive(targets_rad)
+        body.drive(np.rint(targets_rad / _TARGET_STEP_RAD) * _TARGET_STEP_RAD)
         body.data.ctrl[self._fingers] = fingers.MODEL_SIGNS * [arm.fingers_now_rad for arm in arms]
 
     def _placed_arms(self) -> list[bool]:
