@@ -9,11 +9,11 @@ from lib.suites.humanoid import SUITE
 SCRIPTS = furniture.SCRIPTS | carrying.SCRIPTS
 
 
-def played(task, seed, is_done):
+def played(task, seed, is_done, most_steps=600):
     world = SUITE.make_world(SUITE.tasks[task], seed)
     facts = world.judge.facts
     while not (world.outcome().end or is_done(facts)):
-        assert facts.steps < 600
+        assert facts.steps < most_steps
         for _ in world.move(WHOLE_BODY.name, WHOLE_BODY.check({"steps": 10} | SCRIPTS[task](world.truth()))):
             if world.outcome().end:
                 break
@@ -43,3 +43,17 @@ def test_it_unlatches_the_door_and_pulls_it_open():
     world, facts = played("door", 100, lambda facts: facts.joint("door") > 0.5)
     assert world.outcome().end is None
     assert "lever" in facts.touching("right_hand_index_1_link") | facts.touching("right_hand_middle_1_link")
+
+
+def test_it_props_the_door_open_between_its_hand_and_the_jamb():
+    _, facts = played("door", 100, lambda facts: facts.steps >= 400)
+    assert facts.joint("door") > 1
+    assert any(name.startswith("right_") for name in facts.touching("door"))
+    assert any(name.startswith("left_") for name in facts.touching("frame"))
+
+
+def test_it_ends_upright_beyond_the_door():
+    world, facts = played("door", 100, lambda facts: facts.steps >= 1000, most_steps=1000)
+    assert world.outcome().end == "success"
+    assert facts.at("chest")[0] > 1.2
+    assert facts.uprightness() > 0.95

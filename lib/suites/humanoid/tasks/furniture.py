@@ -230,6 +230,7 @@ TASKS = (
         pays="0.1 poise, 0.45 x the door's angle squared up to 1, 0.05 for the lever past 0.75, 0.05 for a "
         "hand near it, 0.35 for the chest's way from x = 0.2 to 1.2. A pelvis under 0.58 ends it.",
         threshold=600,
+        proven=True,
         stage=_door,
         reward=_pass_door,
         endings=(falls_below(0.58),),
