@@ -126,6 +126,7 @@ _SHAFT_M = np.array([-0.083, 0.9, 1.2])  # the near end of the lever's shaft, fr
 _PALM_M, _MAX_SLIP_M = 0.04, 0.08  # of a hand that holds the lever: above it, and off its place
 _WRIST_SHARE = 0.55  # of the door's turn, since the wrist cannot follow all of it
 _OPEN_RAD = 1.0
+_LOOSE_GRIP = 0.01  # a sequence takes a fully closed fist that leaves the wall for a hand that lost its grip
 _RIGHTING, _MAX_TWIST_RAD = 1.39, 0.6  # how far the strut swings for each radian off the heading
 
 
@@ -149,7 +150,7 @@ def door(truth: Truth) -> Move:
         **(STAND if stands else _walk(truth, goal)),
         **right,
         "left_hand": left_m.tolist(),
-        "left_grip": 0,
+        "left_grip": _LOOSE_GRIP,
         "pelvis_height": goal.height_m,
         "clock": HIGHEST.clock_hz,
         "steps": _PROPPING_STEPS if is_propped else _STEPS,
