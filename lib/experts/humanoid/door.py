@@ -126,12 +126,16 @@ _SHAFT_M = np.array([-0.083, 0.9, 1.2])  # the near end of the lever's shaft, fr
 _PALM_M, _MAX_SLIP_M = 0.04, 0.08  # of a hand that holds the lever: above it, and off its place
 _WRIST_SHARE = 0.55  # of the door's turn, since the wrist cannot follow all of it
 _OPEN_RAD = 1.0
+_PAST_JAMB_X_M, _WALKING_OUT_STEP = 0.8, 930
 _LOOSE_GRIP = 0.01  # a sequence takes a fully closed fist that leaves the wall for a hand that lost its grip
 _RIGHTING, _MAX_TWIST_RAD = 1.39, 0.6  # how far the strut swings for each radian off the heading
 
 
 def door(truth: Truth) -> Move:
     step = truth.facts.steps + _STEPS  # at which this command's targets are due
+    is_propped = max(_PROP) < step < min(_WAY_OUT) - _PROPPING_STEPS
+    if step > max(_PROP) and truth.facts.at("pelvis")[0] > _PAST_JAMB_X_M:
+        step = max(step, _WALKING_OUT_STEP)  # with nothing to lean on, the door would push it over
     is_leaving = step >= min(_WAY_OUT)
     goal = _Goal(*_at(_WAY_OUT if is_leaving else _WAY_IN, step))
     bend = Bend(0, goal.bow_rad)
@@ -145,7 +149,6 @@ def door(truth: Truth) -> Move:
         right = _carry_hand(truth, _TUCKED, bend)
     left_m = truth.robot.nearest_reachable_m("left", np.array(_at(_LEFT_HAND, step)), bend)
     stands = step > max(_WAY_OUT if is_leaving else _WAY_IN)
-    is_propped = max(_PROP) < step < min(_WAY_OUT) - _PROPPING_STEPS
     return {
         **(STAND if stands else _walk(truth, goal)),
         **right,
