@@ -114,7 +114,7 @@ def _knocks(history: History, thing: str, holds: list[Hold]) -> Iterator[Inciden
 
 def _pushes(history: History, thing: str, holds: list[Hold]) -> Iterator[Incident]:
     """Yield the times that the robot brought a thing much nearer to its target without holding it."""
-    positions_m, start_m = history.things_m[thing], None
+    positions_m, start_m, start_gap_m = history.things_m[thing], None, 0.0
     in_hand, is_touched = _in_hand(history, thing, holds), False
     if np.ptp(positions_m[:, :2], axis=0).max() < _MIN_PUSH_M / 2:
         return
@@ -123,18 +123,20 @@ def _pushes(history: History, thing: str, holds: list[Hold]) -> Iterator[Inciden
         if offset_m is None or in_hand[at] or history.disturbed[at] == thing:
             start_m, is_touched = None, False
             continue
-        # The target may have moved too, so the thing's old position is measured against where it is now.
-        start_m = positions_m[at] if start_m is None else start_m
-        was_m = nearest_target_offset_m(history, thing, at, start_m)
-        assert was_m is not None
+        if start_m is None:
+            start_m, start_gap_m = positions_m[at], length(offset_m)
+        # The target may have come to the thing, or carried it along, and neither is a push.
+        from_start_m = nearest_target_offset_m(history, thing, at, start_m)
+        assert from_start_m is not None
+        was_m = min(start_gap_m, length(from_start_m))
         # Something that rides on a turntable also comes nearer, but nothing has pushed it.
         is_touched |= not snapshot.hands or any(
             hand.holds or length(hand.position_m - positions_m[at]) < 0.1 for hand in snapshot.hands.values()
         )
-        if is_touched and length(was_m) - length(offset_m) > max(_PUSHED_SHARE * length(was_m), _MIN_PUSH_M):
+        if is_touched and was_m - length(offset_m) > max(_PUSHED_SHARE * was_m, _MIN_PUSH_M):
             detail = f"It pushed the {history.label(thing)} to {centimetres(offset_m)} from its place."
             yield Incident(at=at, kind="pushed", detail=detail, thing=thing)
-            start_m = positions_m[at]
+            start_m, start_gap_m = positions_m[at], length(offset_m)
 
 
 def _goal_events(history: History, holds: list[Hold], known: list[Incident]) -> Iterator[Incident]:
