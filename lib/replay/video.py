@@ -22,6 +22,8 @@ BANNER_PX = 22
 CHARACTER_PX = 6  # the average width of a character
 LAST_FRAME_S = 1.0
 
+_PALETTE_FRAMES = 12  # from which a GIF's colours are chosen
+
 
 def video(
     out: str | Path,
@@ -67,10 +69,7 @@ def video(
     frames = _frames(journal, replay, shown, stride, max(1, round(LAST_FRAME_S * rate_hz)))
     target.parent.mkdir(parents=True, exist_ok=True)
     if kind == ".gif":
-        first = next(frames).quantize(255, dither=Image.Dither.NONE)
-        # One palette lets unchanged pixels be left out of later frames.
-        rest = (frame.quantize(palette=first, dither=Image.Dither.NONE) for frame in frames)
-        first.save(target, save_all=True, append_images=rest, duration=round(1000 / rate_hz), loop=0)
+        _write_gif(target, list(frames), rate_hz)
     else:
         _write_mp4(target, frames, rate_hz)
     return target
@@ -91,7 +90,7 @@ def _frames(
         image = Image.new("RGB", (views.shape[1], views.shape[0] + BANNER_PX))
         image.paste(Image.fromarray(views), (0, BANNER_PX))
         pen = ImageDraw.Draw(image)
-        # Draw both colours in every frame, as a legend and so that a GIF's single palette has them.
+        # Both colours are in every frame, as a legend.
         for place, source in enumerate(("policy", "operator")):
             pen.rectangle(
                 (image.width - 8 * place - 8, 0, image.width - 8 * place, BANNER_PX - 1), COLOURS[source]
@@ -123,6 +122,14 @@ def _frames(
         yield from ready
         ready.clear()
     yield from [frame(row["end"].replace("_", " "), "black")] * held
+
+
+def _write_gif(target: Path, frames: list[Image.Image], rate_hz: Fraction) -> None:
+    """Write frames in one palette, which lets unchanged pixels be left out of later ones."""
+    sample = np.vstack(frames[:: 1 + len(frames) // _PALETTE_FRAMES])
+    palette = Image.fromarray(sample).quantize(255, dither=Image.Dither.NONE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(target, save_all=True, append_images=rest, duration=round(1000 / rate_hz), loop=0)
 
 
 def _write_mp4(target: Path, frames: Iterator[Image.Image], rate_hz: Fraction) -> None:

@@ -12,6 +12,7 @@ from PIL import Image
 
 import lib
 from lib.record.storage import decode, encode
+from lib.replay.video import _write_gif
 from lib.suites.single_arm.world import SingleArmWorld
 
 
@@ -213,6 +214,14 @@ def test_a_gif_has_the_frames_too(slider, tmp_path):
         assert (gif.n_frames, gif.width) == (9, 960)
     with pytest.raises(lib.UsageError, match="Did you mean 'near-0-direct'"):
         lib.video(tmp_path, "near", 1, "direct")
+
+
+def test_a_gif_keeps_a_colour_that_its_first_frame_lacks(tmp_path):
+    frames = [Image.new("RGB", (8, 8), colour) for colour in ("grey", "blue")]
+    _write_gif(tmp_path / "a.gif", frames, 10)
+    with Image.open(tmp_path / "a.gif") as gif:
+        gif.seek(1)
+        assert gif.convert("RGB").getpixel((0, 0)) == (0, 0, 255)
 
 
 def test_a_cause_with_half_a_surrogate_pair_leaves_the_folder_readable(slider, tmp_path):
