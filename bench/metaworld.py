@@ -12,7 +12,7 @@ from bench.reading import Reading
 
 SEEDS = range(10)
 POLICY_SEEDS = range(5)
-TASKS_A_TURN = 5
+TASKS_A_TURN = 10
 PERCENT = "{:.1%}"
 
 

@@ -47,6 +47,4 @@ if __name__ == "__main__":
     except ValueError as error:
         sys.exit(f"Nothing was sent: the arguments are not valid JSON ({error}).")
     except OSError as error:
-        sys.exit(
-            f"The server did not answer ({error}). It stops after the last episode; if some are left, call start."
-        )
+        sys.exit(f"The server did not answer ({error}). If any episode is left, call start.")
