@@ -12,7 +12,7 @@ from bench.reading import Reading
 
 SEEDS = range(40, 60)
 # Longer intervals leave more to correct, so requests fall only slowly: several are tried.
-INTERVALS = (16, 24, 32)
+INTERVALS = (12, 16, 24, 32)
 # The default policy wins nearly every case unreviewed, so only a weaker one shows when review is best spent.
 WEAK_POLICY = "single_arm_demos10"
 

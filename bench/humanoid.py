@@ -13,8 +13,8 @@ from lib import metrics
 from lib.experts.humanoid import CLOCK_SCRIPTS
 from lib.suites.humanoid import scene
 
-# Three scripts were changed after they had been seen to fail on the first of the benchmarks' seeds.
-SUITE, SEEDS = "humanoid", list(range(FIRST_SEED + 20, FIRST_SEED + 25))
+# The reference was mended after it had failed on FIRST_SEED and the next few, so these are later ones.
+SUITE, SEEDS = "humanoid", list(range(FIRST_SEED + 20, FIRST_SEED + 30))
 # The paper's Astra on the real HumanoidBench. It is a rough yardstick for our controller, and no comparison.
 YARDSTICK = {"walk": 848.7, "run": 642.1, "crawl": 971.9, "stair": 272.5, "push": 877.3, "basketball": 24.0}
 

@@ -4,15 +4,19 @@ import math
 
 import numpy as np
 
-from lib.experts.humanoid.moves import STAND, Move, go_to, reach_for
+from lib.experts.humanoid.moves import STAND, Move, go_to, reach_for, turn_left_rad
 from lib.sim.g1.reach import Bend
+from lib.sim.g1.walking import gently
 from lib.sim.g1.whole_body import STANDING_M
 from lib.sim.rotations import from_yaw, length
 from lib.suites.humanoid.world import Truth
 
 
 def _sit(truth: Truth) -> Move:
-    move = go_to(truth, np.add(truth.facts.at("chair"), (0.235, 0, 0)), 0, 0.018)
+    # It turns its back on the chair from a little way off, or a heel would catch on the chair's leg.
+    clear_m = np.interp(abs(turn_left_rad(truth, 0)), (0.2, 0.5), (0, 0.15))
+    move = go_to(truth, np.add(truth.facts.at("chair"), (0.235 + clear_m, 0, 0)), 0, 0.018)
+    move = move if move is STAND else gently(move)
     return move | {"pelvis_height": 0.69 if move is STAND else STANDING_M, "steps": 5}
 
 

@@ -10,9 +10,9 @@ from lib.sim.rotations import from_wxyz, length
 from lib.suites.humanoid.world import Truth
 
 _STAND_X_M, _ASIDE_M, _TALL_M = 0.27, 0.16, 0.78
-_HAND_Z_M, _LEAD_M = 1.0, 0.07
+_HAND_Z_M, _LEAD_M = 1.0, 0.06
 _FIST_M, _FINGERS_M, _HALF_BOX_M = 0.04, 0.06, 0.1
-_SIDEWAYS = 2.0  # the box goes sideways sooner than ahead, since the fist cannot get beside it once it is far
+_SIDEWAYS = 1.6  # the box goes sideways sooner than ahead, since the fist cannot get beside it once it is far
 _FAR_X_M = 0.83  # beyond this the box is too far for a fist, so the fingers straighten
 _POINTING_RAD = [0, -1.04, -1.74, 0, 0, 0, 0]
 

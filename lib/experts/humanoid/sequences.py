@@ -73,6 +73,8 @@ def _sit(truth: Truth) -> Steps:
     seat_m = np.add(truth.facts.at("chair"), (0.235, 0, 0))
     is_seated = truth.robot.settings["pelvis_height"] < STANDING_M
     sit = [_walk(seat_m, 0.0, within=0.018), {"do": "posture", "pelvis_height": 0.69}]
+    if abs(truth.robot.body.yaw_rad) > 0.2:  # it first turns its back on the chair, from a little way off
+        sit.insert(0, _walk(np.add(seat_m, (0.15, 0, 0)), 0.0, within=0.06))
     return _WAIT if is_seated else sit + _WAIT
 
 
