@@ -126,7 +126,7 @@ def _frames(
 
 def _write_gif(target: Path, frames: list[Image.Image], rate_hz: Fraction) -> None:
     """Write frames in one palette, which lets unchanged pixels be left out of later ones."""
-    sample = np.vstack(frames[:: 1 + len(frames) // _PALETTE_FRAMES])
+    sample = np.vstack([np.asarray(frame) for frame in frames[:: 1 + len(frames) // _PALETTE_FRAMES]])
     palette = Image.fromarray(sample).quantize(255, dither=Image.Dither.NONE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(target, save_all=True, append_images=rest, duration=round(1000 / rate_hz), loop=0)

@@ -95,7 +95,7 @@ SCRIPTS: dict[str, Callable[[Truth], Steps]] = {
     "walk": along_lane,
     "run": partial(_posed_along_lane, posture=travel.RACING, speed=travel.RUN_M_S),
     "crawl": partial(_posed_along_lane, posture=travel.PRONE, speed=travel.WALK_M_S),
-    "stair": partial(_posed_along_lane, posture=travel.TALL, **travel.STAIRS),
+    "stair": lambda truth: _posed_along_lane(truth, travel.TALL, **travel.STAIRS),
     "slide": partial(_posed_along_lane, posture=travel.TALL, speed=travel.CLIMB_M_S),
     "pole": _pole,
     "maze": _maze,
