@@ -17,7 +17,8 @@ from lib.core.sequence import MOVES
 from lib.suites import MODULES, get_suite
 
 SEEDS = "20-24"
-# The most decisions that sequences may take, as a share of those of single moves. Other suites aim at half.
+# The most decisions that sequences may take, as a share of those of single moves. Under review it is only an
+# aim: a reviewer looks after each grasp and release, however little the policy needs it under single moves.
 TARGETS = dict.fromkeys(("single_arm", "bimanual", "dexterous", "hanoi", "household"), 0.2)
 MAX_SUCCESS_LOST = 0.05
 
@@ -30,12 +31,10 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
 
 def run(scratch: Path, suite: str, moves: tuple[str, ...] = MOVES, **keywords: Any) -> pd.DataFrame:
     """Run the reference under each kind of moves, in every condition that has an operator."""
-    study = {
-        "suite": suite,
-        "seeds": SEEDS,
-        "conditions": list(get_suite(suite).interfaces),
-        "progress": False,
-    }
+    declared = get_suite(suite)
+    lacks_policy = declared.review and not declared.policies
+    conditions = [each for each in declared.interfaces if not (each == "hybrid" and lacks_policy)]
+    study = {"suite": suite, "seeds": SEEDS, "conditions": conditions, "workers": 2, "progress": False}
     tables = [lib.run(**study | keywords, moves=each, out=scratch / suite / each) for each in moves]
     table = pd.concat(tables, ignore_index=True)
     lib.require_scored(table)
@@ -57,8 +56,9 @@ def judge(suite: str, table: pd.DataFrame) -> Iterator[Reading | str]:
         if len(means) == len(MOVES):
             share = means.loc["sequence", "decisions"] / means.loc["single", "decisions"]
             lost = means.loc["single", "success"] - means.loc["sequence", "success"]
-            target = ("<=", TARGETS[suite]) if suite in TARGETS else None
-            yield Reading(f"{name}: decisions of sequences over single moves", share, "{:.0%}", target)
+            is_reviewed = condition == "hybrid" and get_suite(suite).review
+            bound = {"aim" if is_reviewed else "target": ("<=", TARGETS[suite])} if suite in TARGETS else {}
+            yield Reading(f"{name}: decisions of sequences over single moves", share, "{:.0%}", **bound)
             yield Reading(f"{name}: success lost by sequences", lost, "{:.0%}", ("<=", MAX_SUCCESS_LOST))
 
 
