@@ -113,17 +113,17 @@ def blocks_into_basket(player: Player) -> None:
 def bend_and_lift(player: Player) -> None:
     world = player.look().world
     label = next(each for each in world.object_state() if f"up the {each}" in world.instruction)
-    for height_m, bow_rad in ((0.63, 0.18), (0.52, 0.35)):
-        player.type("pelvis_height", height_m)
-        player.type("bow", bow_rad)
-        player.click("Run")
-    player.click("Run", "Go")
+    player.type("forward", 0.15)
+    player.click("Run")
+    for name, value in (("forward", 0), ("pelvis_height", 0.55), ("bow", 0.35)):
+        player.type(name, value)
+    player.click("Run", "Run", "Go")
     thing_m = np.array(player.find(label)["position"])
     side, outwards = ("left", 1) if thing_m[1] > 0 else ("right", -1)
     player.click(f"{side} hand")
     player.point(thing_m + np.array([0, 0.05 * outwards, 0]), "outside", "head")  # the palm goes beside it
     player.click("close", "Go there")
-    if not player.look().progress.end:  # the arm sags under its load
+    if not player.look().progress.end:
         player.press("w", "w", "Enter")
 
 
