@@ -177,10 +177,11 @@ def test_waiting_in_a_sequence_earns_the_reward_of_its_steps():
     assert episode.ending()["return"] == pytest.approx(50, rel=0.2)
 
 
-def test_the_reference_places_an_object_in_a_few_decisions():
-    episode = follow_reference(start("household", "tabletop"))
+@pytest.mark.parametrize(("task", "decisions"), [("bend", 2), ("tabletop", 5), ("handover", 6)])
+def test_the_reference_needs_only_a_few_decisions(task, decisions):
+    episode = follow_reference(start("household", task))
     assert episode.progress.end == "success"
-    assert episode.progress.decision <= 8
+    assert episode.progress.decision <= decisions
 
 
 def test_a_looped_cycle_walks_until_it_collides():

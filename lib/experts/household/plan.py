@@ -1,10 +1,12 @@
 """What the `household` expert does next, from the present state alone.
 
-A plan ends after each walk, bend, grasp and release. It leaves out the actions that are already done, so
-running its first action and planning again leads the same way as running all of it.
+A plan ends where the expert must look again: before each grasp, before carrying the object to its place, and
+before letting go of it. It leaves out the actions that are already done, so running its first action and
+planning again leads the same way as running all of it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +43,19 @@ _TUCKED_M = (0.13, 0.25, 0.14)  # a left hand's place for a longer one
 _THERE_M, _SLOW_M_S = 0.015, 0.12
 
 
+class Hand(NamedTuple):
+    """A hand's pose in the world: as it is now, or as it will be once it has grasped the object."""
+
+    side: str
+    position_m: np.ndarray
+    rotation: np.ndarray
+
+    @classmethod
+    def measured(cls, truth: Truth, side: str) -> "Hand":
+        site = truth.robot.body.data.site(f"{side}_hand")
+        return cls(side, site.xpos, site.xmat.reshape(3, 3))
+
+
 def plan(truth: Truth) -> Plan:
     """Return the reason for the next actions, and at least one action."""
     robot, judge = truth.robot, truth.judge
@@ -56,67 +71,77 @@ def plan(truth: Truth) -> Plan:
             return "it lies on its side, where this grasp cannot take it", [Wait(10)]
         return _pick(truth)
     side = holders[0] if len(holders) == 1 else OTHER[judge.carrier or "right"]
-    is_first_holder = holders == [side] and judge.carrier != OTHER[side]
-    if judge.goal == "hand_over" and not was_carried(truth) and is_first_holder:
-        return _hand_over(truth, side)
-    if retreat := _withdraw(truth, OTHER[side]):
-        return "let go with the other hand", retreat
-    if judge.goal == "lift":
-        return "lift", [_carry(truth, side, UP * (LIFT_M + 0.05 - judge.lift_m)), Wait()]
-    return _place(truth, side)
+    return _use(truth, Hand.measured(truth, side), is_alone=holders == [side])
+
+
+def _use(truth: Truth, hand: Hand, is_alone: bool) -> Plan:
+    """Return what to do with the object in this hand. `is_alone` is false if the other holds it too."""
+    judge, other = truth.judge, OTHER[hand.side]
+    if judge.goal == "hand_over" and not was_carried(truth) and is_alone and judge.carrier != other:
+        return _hand_over(truth, hand)
+    reason, actions = _raise(truth, hand) if judge.goal == "lift" else _place(truth, hand)
+    if retreat := _withdraw(truth, other):
+        return "let go with the other hand", [*retreat, *actions]
+    return reason, actions
 
 
 def _pick(truth: Truth) -> Plan:
     side, point_m = picking_side(truth), axis_m(truth, GRASP_HEIGHT_M)
     if truth.robot.settings[f"{side}_grip"] < 1:
         return "open again", _withdraw(truth, side)
-    if walk := _walk_up_to(truth, side, point_m):
+    if walk := _walk_up_to(truth, Hand.measured(truth, side), point_m, point_m[2]):
         return "step up to it", walk
     if bend := _stoop(truth, point_m[2]):
         return "bend", bend
-    return "grasp it", _take(truth, side, point_m)
+    grasp = _grasp(truth, side, point_m)
+    return "grasp it", [*_take(truth, grasp), *_use(truth, grasp, is_alone=True)[1]]
 
 
-def _hand_over(truth: Truth, giver: str) -> Plan:
-    robot, judge, taker = truth.robot, truth.judge, OTHER[giver]
+def _raise(truth: Truth, hand: Hand) -> Plan:
+    return "lift", [_carry(truth, hand, UP * (LIFT_M + 0.05 - truth.judge.lift_m)), Wait()]
+
+
+def _hand_over(truth: Truth, giver: Hand) -> Plan:
+    robot, judge, taker = truth.robot, truth.judge, OTHER[giver.side]
     to_middle_m = _MEETING_M - robot.in_heading_frame(judge.thing.position_m)[:2]
     if (lift := _lift(truth, giver)) or length(to_middle_m) > 0.05:
         shift_m = from_yaw(robot.body.yaw_rad) @ (*to_middle_m, _CARRY_M - judge.lift_m)
         return "bring it to the middle", [*lift, _carry(truth, giver, shift_m)]
     if robot.settings[f"{taker}_grip"] < 1:
         return "open the other hand again", _withdraw(truth, taker)
-    held_m = judge.thing.to_local(hand_m(robot, giver))[2]
+    held_m = judge.thing.to_local(giver.position_m)[2]
     point_m = judge.thing.to_world(UP * (held_m + (_HAND_SPACING_M if held_m < 0 else -_HAND_SPACING_M)))
-    return "grasp it with the other hand", _take(truth, taker, point_m)
+    return "grasp it with the other hand", _take(truth, _grasp(truth, taker, point_m))
 
 
-def _place(truth: Truth, side: str) -> Plan:
-    judge, target = truth.judge, truth.judge.target
+def _place(truth: Truth, hand: Hand) -> Plan:
+    judge, target, side = truth.judge, truth.judge.target, hand.side
     assert target is not None
     if is_placed(truth) and "target" in judge.touches():
         return "let go", [Loosen(side), *_withdraw(truth, side), Wait()]
     point_m = target.position_m + UP * target.half_height_m
     shift_m = point_m - axis_m(truth, 0)
-    if walk := _walk_up_to(truth, side, point_m):
-        return "walk to the target", [*_lift(truth, side), *walk]
+    if walk := _walk_up_to(truth, hand, point_m, point_m[2] + GRASP_HEIGHT_M):
+        return "walk to the target", [*_lift(truth, hand), *walk]
     if bend := _stoop(truth, point_m[2] + GRASP_HEIGHT_M):
         return "bend", bend
+    lower = _carry(truth, hand, shift_m - _PRESS_M * UP, _SLOW_M_S)
     if length(shift_m[:2]) > 0.03 or not was_carried(truth):
-        lift = _lift(truth, side) if shift_m[2] > -_CARRY_M / 2 else []
-        return "carry it over the target", [*lift, _carry(truth, side, shift_m + 0.8 * _CARRY_M * UP)]
-    return "lower", [_carry(truth, side, shift_m - _PRESS_M * UP, _SLOW_M_S)]
+        lift = _lift(truth, hand) if shift_m[2] > -_CARRY_M / 2 else []
+        return "carry it over the target", [*lift, _carry(truth, hand, shift_m + 0.8 * _CARRY_M * UP), lower]
+    return "lower", [lower]
 
 
-def _walk_up_to(truth: Truth, side: str, point_m: np.ndarray) -> list[Action]:
-    """Return the actions that walk to where a hand can reach a point; none if the robot stands there."""
-    robot = truth.robot
+def _walk_up_to(truth: Truth, hand: Hand, point_m: np.ndarray, work_height_m: float) -> list[Action]:
+    """Return the actions that walk to where a hand can reach a point, and bend; none if it stands there."""
+    robot, side, bend = truth.robot, hand.side, _stoop(truth, work_height_m)
     heading_rad = footwork.facing_rad(robot, truth.pieces, point_m)
     if footwork.can_reach(robot, side, point_m, heading_rad):
         return []
     walk = Walk(footwork.station_m(side, point_m, heading_rad)[:2], heading_rad)
     if length(walk.place_m - footwork.feet_m(robot)[:2]) < _SHUFFLE_M:
-        return [walk]
-    return _posture(truth, STANDING_M, 0) or [*_tuck(truth, side), walk]
+        return [walk, *bend]
+    return _posture(truth, STANDING_M, 0) or [*_tuck(truth, hand), walk, *bend]
 
 
 def _stoop(truth: Truth, work_height_m: float) -> list[Action]:
@@ -129,10 +154,15 @@ def _posture(truth: Truth, height_m: float, bow_rad: float) -> list[Action]:
     return [] if is_there else [Posture(height_m, bow_rad)]
 
 
-def _take(truth: Truth, side: str, point_m: np.ndarray) -> list[Action]:
-    """Return the actions that come at a point on the object's axis from behind and outside, and grasp it."""
+def _grasp(truth: Truth, side: str, point_m: np.ndarray) -> Hand:
+    """Return the pose of a hand that holds the object at a point on its axis."""
     yaw_rad = hands.natural_yaw_rad(truth.robot, side, point_m)
-    grasp_m, rotation = hands.grasp_pose(side, point_m, min(truth.judge.thing.prop.half_size_m[:2]), yaw_rad)
+    return Hand(side, *hands.grasp_pose(side, point_m, min(truth.judge.thing.prop.half_size_m[:2]), yaw_rad))
+
+
+def _take(truth: Truth, grasp: Hand) -> list[Action]:
+    """Return the actions that come at a grasp from behind and outside, and close the hand."""
+    side, grasp_m, rotation = grasp
     axes = rotation * (-1, -INWARDS[side], 1)
     behind_m, outside_m, above_m = offset_m = (hand_m(truth.robot, side) - grasp_m) @ axes
     way_m: tuple[tuple[float, float], ...] = _APPROACH_M
@@ -146,36 +176,35 @@ def _take(truth: Truth, side: str, point_m: np.ndarray) -> list[Action]:
 def _withdraw(truth: Truth, side: str) -> list[Action]:
     """Return the actions that open a hand, and move it clear of the object, back of the hand first."""
     robot = truth.robot
-    rotation = robot.body.data.site(f"{side}_hand").xmat.reshape(3, 3)
+    _, now_m, rotation = Hand.measured(truth, side)
     level = from_yaw(math.atan2(rotation[1, 0], rotation[0, 0]))
     actions: list[Action] = [Grip(side, 1)] if robot.settings[f"{side}_grip"] < 1 else []
     for within_m, behind_m, outside_m in ((_LOOSE_M, 0.03, 0.03), (_CLEAR_M, 0.09, 0.07)):
         if gap_m(truth, side) < within_m or side in truth.judge.touches():
             away_m = level @ (behind_m, INWARDS[side] * outside_m, 0)
-            actions.append(Reach(side, hand_m(robot, side) - away_m, level))
+            actions.append(Reach(side, now_m - away_m, level))
     return actions
 
 
-def _tuck(truth: Truth, side: str) -> list[Action]:
+def _tuck(truth: Truth, hand: Hand) -> list[Action]:
     """Return the action that draws a hand back without lowering it, unless it is there."""
-    body, now_m = truth.robot.body, hand_m(truth.robot, side)
+    body, (side, now_m, _) = truth.robot.body, hand
     heading = from_yaw(body.yaw_rad)
     tucked_m = body.position_m + heading @ np.multiply(_TUCKED_M, (1, -INWARDS[side], 1))
     tucked_m[2] = max(tucked_m[2], now_m[2])
     return [Reach(side, tucked_m, heading)] if length(tucked_m - now_m) > 0.05 else []
 
 
-def _lift(truth: Truth, side: str) -> list[Action]:
+def _lift(truth: Truth, hand: Hand) -> list[Action]:
     lift_m = truth.judge.lift_m
-    return [_carry(truth, side, UP * (_CARRY_M - lift_m))] if lift_m < _CARRY_M / 2 else []
+    return [_carry(truth, hand, UP * (_CARRY_M - lift_m))] if lift_m < _CARRY_M / 2 else []
 
 
-def _carry(truth: Truth, side: str, shift_m: np.ndarray, speed_m_s: float = 0.2) -> Reach:
+def _carry(truth: Truth, hand: Hand, shift_m: np.ndarray, speed_m_s: float = 0.2) -> Reach:
     """Return the action that shifts the object, and turns it upright however it sits in the hand."""
-    robot, thing = truth.robot, truth.judge.thing
-    measured = robot.body.data.site(f"{side}_hand").xmat.reshape(3, 3)
-    upright = raising(thing.rotation[:, 2]) @ measured
-    yaw_rad = hands.natural_yaw_rad(robot, side, thing.position_m + shift_m)
+    thing = truth.judge.thing
+    upright = raising(thing.rotation[:, 2]) @ hand.rotation
+    yaw_rad = hands.natural_yaw_rad(truth.robot, hand.side, thing.position_m + shift_m)
     rotation = from_yaw(yaw_rad - math.atan2(upright[1, 0], upright[0, 0])) @ upright
-    offset_m = rotation @ measured.T @ (hand_m(robot, side) - thing.position_m)
-    return Reach(side, thing.position_m + shift_m + offset_m, rotation, speed_m_s)
+    offset_m = rotation @ hand.rotation.T @ (hand.position_m - thing.position_m)
+    return Reach(hand.side, thing.position_m + shift_m + offset_m, rotation, speed_m_s)
