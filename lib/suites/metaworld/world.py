@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import metaworld
+import mujoco
 import numpy as np
 
 from lib.core.errors import EpisodeError
@@ -60,6 +62,19 @@ def stop_thermos(env: Any) -> None:
         env.data.qvel[15] = 0
 
 
+def pads_press_on(data: mujoco.MjData, geom_id: int) -> bool:
+    """Return whether both finger pads press on a geom, as Meta-World's `touching_object` does.
+
+    Meta-World asks at every step, and its own loop over the contacts takes a third of the step's time.
+    """
+    pairs, rows = data.contact.geom, data.contact.efc_address
+    on_geom = (pairs == geom_id).any(axis=1)
+    return bool(on_geom.any()) and all(
+        data.efc_force[rows[on_geom & (pairs == data.geom(pad).id).any(axis=1)]].sum() > 0
+        for pad in ("leftpad_geom", "rightpad_geom")
+    )
+
+
 class MetaWorld(MujocoWorld, PolicyWorld):
     views: ClassVar[Mapping[str, View]] = VIEWS
     moving_cameras = ("wrist",)
@@ -78,6 +93,7 @@ class MetaWorld(MujocoWorld, PolicyWorld):
         env = seeded_env(self.task.env_id, seed)
         # The episode enforces the horizon itself, and does not count steps spent waiting for an answer.
         env.max_path_length = sys.maxsize
+        env.touching_object = partial(pads_press_on, env.data)
         return env
 
     def is_solved(self) -> bool:
