@@ -32,7 +32,7 @@ def march(truth: Truth, heading_rad: float, speed_m_s: float) -> Move:
     return walking.march(truth.robot.body, heading_rad, speed_m_s)
 
 
-def follow_lane(truth: Truth, speed_m_s: float, y_m: float = 0.0, sight_s: float = 1.2) -> Move:
+def follow_lane(truth: Truth, speed_m_s: float, y_m: float = 0.0, sight_s: float = walking.SIGHT_S) -> Move:
     """Go along +x on the line at `y_m`, aiming at the point that is `sight_s` ahead."""
     return march(truth, math.atan2(y_m - truth.facts.at("pelvis")[1], sight_s * speed_m_s), speed_m_s)
 

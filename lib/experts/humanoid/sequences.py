@@ -12,7 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lib.experts.humanoid import travel
-from lib.experts.humanoid.posture import reaching_posture
+from lib.experts.humanoid.posture import (
+    BACK_TURNED_RAD,
+    SEAT_WITHIN_M,
+    SEATED_HEIGHT_M,
+    TURNING_CLEAR_M,
+    before_chair_m,
+    reaching_posture,
+)
 from lib.sim.g1.hand_servo import command_frame
 from lib.sim.g1.walking import place_m
 from lib.sim.g1.whole_body import STANDING_M
@@ -70,11 +77,13 @@ def _maze(truth: Truth) -> Steps:
 
 
 def _sit(truth: Truth) -> Steps:
-    seat_m = np.add(truth.facts.at("chair"), (0.235, 0, 0))
     is_seated = truth.robot.settings["pelvis_height"] < STANDING_M
-    sit = [_walk(seat_m, 0.0, within=0.018), {"do": "posture", "pelvis_height": 0.69}]
-    if abs(truth.robot.body.yaw_rad) > 0.2:  # it first turns its back on the chair, from a little way off
-        sit.insert(0, _walk(np.add(seat_m, (0.15, 0, 0)), 0.0, within=0.06))
+    sit = [
+        _walk(before_chair_m(truth), 0.0, within=SEAT_WITHIN_M),
+        {"do": "posture", "pelvis_height": SEATED_HEIGHT_M},
+    ]
+    if abs(truth.robot.body.yaw_rad) > BACK_TURNED_RAD:
+        sit.insert(0, _walk(before_chair_m(truth, TURNING_CLEAR_M), 0.0, within=0.06))
     return _WAIT if is_seated else sit + _WAIT
 
 

@@ -23,7 +23,7 @@ _SHUFFLE_M = 0.5  # it shuffles the last stretch, turning to its heading meanwhi
 _BRAKING_M_S2 = 1.5
 _SIDESTEP_M = 1.5  # a shorter walk with a heading is all shuffled, so that the robot need not turn away
 _PASS_M = 0.25
-_SIGHT_M, _SIGHT_S = 1.2, 1.2  # it aims along the line by the longer of these, or a runner would weave
+_SIGHT_M, SIGHT_S = 1.2, 1.2  # it aims along the line by the longer of these, or a runner would weave
 _SHUFFLE_M_S, _CORNER_M = 0.6, 0.25  # the second is how wide it may swing at a corner
 SETTLE_STEPS, _TRIES = 35, 3
 _PATIENCE_STEPS = 4 * CONTROL_HZ  # of shuffling near the place, after which it settles for where it is
@@ -119,7 +119,7 @@ def walk(
         ):
             raise Stopped(f"the way is blocked, {gap_m:.2f} m from the place")
 
-    span_m, sight_m = length(to_m - from_m), max(_SIGHT_M, _SIGHT_S * speed_m_s)
+    span_m, sight_m = length(to_m - from_m), max(_SIGHT_M, SIGHT_S * speed_m_s)
     along = (to_m - from_m) / max(span_m, 1e-6)
 
     def follow_line(left_m: float, beyond_m: float, final_m_s: float) -> Velocities:
@@ -130,8 +130,9 @@ def walk(
         return march(body, math.atan2(y_m, x_m), braked_m_s(speed_m_s, gap_m, final_m_s))
 
     if next_m is not None:
+        corner_m_s = _cornering_m_s(to_m - from_m, next_m - to_m)
         while (left_m := (to_m - place_m(body)) @ along) > _PASS_M:
-            yield follow_line(left_m, math.inf, _cornering_m_s(to_m - from_m, next_m - to_m))
+            yield follow_line(left_m, math.inf, corner_m_s)
         return
     while (heading_rad is None or span_m > _SIDESTEP_M) and length(to_m - place_m(body)) > _SHUFFLE_M:
         yield follow_line((to_m - place_m(body)) @ along, 0.0, _SHUFFLE_M_S)
