@@ -84,6 +84,12 @@ def _run_pickled(job: bytes) -> Result:
     return result
 
 
+def _render_threads(workers: int) -> dict[str, str]:
+    """Return the environment variable that gives a worker's software renderer its share of the cores."""
+    cores = (os.cpu_count() or 1) // workers
+    return {"LP_NUM_THREADS": str(cores if cores > 1 else 0)}  # with 0 it draws on the caller's thread
+
+
 class _WorkerDied(RuntimeError):
     """The process that was running an episode has died."""
 
@@ -91,7 +97,7 @@ class _WorkerDied(RuntimeError):
 class _Process:
     """A child process that runs episodes on threads. It talks over an inherited pipe, and opens no port."""
 
-    def __init__(self) -> None:
+    def __init__(self, workers: int) -> None:
         self.jobs: dict[str, Future[Result]] = {}
         self.is_alive, self._lock = True, threading.Lock()
         self._pipe, childs_end = Pipe()
@@ -99,7 +105,7 @@ class _Process:
         with childs_end:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, str(childs_end.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=_render_threads(workers) | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 pass_fds=[childs_end.fileno()],
                 start_new_session=True,
             )
@@ -134,7 +140,7 @@ class _LocalWorkers:
     """A fixed number of child processes. One that dies is replaced, and its episodes continue."""
 
     def __init__(self, count: int) -> None:
-        self._processes = [_Process() for _ in range(count)]
+        self._processes = [_Process(count) for _ in range(count)]
         self._lock, self._is_closed = threading.Lock(), False
 
     def submit(self, job: bytes) -> Future[Result]:
@@ -153,7 +159,8 @@ class _LocalWorkers:
                 with self._lock:
                     if self._is_closed:
                         break
-                    self._processes = [each if each.is_alive else _Process() for each in self._processes]
+                    count = len(self._processes)
+                    self._processes = [each if each.is_alive else _Process(count) for each in self._processes]
                     future = min(self._processes, key=lambda each: len(each.jobs)).submit(job)
                 return future.result()
         raise _WorkerDied(f"a worker process died {MAX_WORKER_DEATHS} times while running one episode")
