@@ -1,75 +1,105 @@
-"""Run the named benchmarks, or all of them. The exit status is 1 if any target is missed."""
+"""Run the named benchmarks, or all but the survey. The exit status is 1 if any target is missed."""
 
 import argparse
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from bench.one import CUT_SHORT
 from bench.peers import MAY_INSTALL
 
 # A new benchmark is a module with `measure(scratch)`, which yields readings or text, and a line here.
-BENCHMARKS = {
-    "success": "bench.success",
-    "floors": "bench.floors",
+# These read the clock on the wall, or compare times closely, so nothing else may run beside them.
+ALONE = {
+    "metaworld": "bench.metaworld",
     "simulation": "bench.simulation",
     "decision": "bench.decision",
-    "features": "bench.features",
     "quickstart": "bench.quickstart",
+    "concurrency": "bench.concurrency",
+    "widgets": "bench.widgets",
+    "report": "bench.report",
+    "navigation": "bench.navigation",
+    "recognition": "bench.recognition",
+    "driving": "bench.driving",
+}
+# The rest run side by side. The longest come first, so that no core is idle at the end.
+BENCHMARKS = ALONE | {
+    "kitchen": "bench.kitchen",
+    "sequences": "bench.sequences",
+    "policies": "bench.policies",
+    "bimanual": "bench.bimanual",
+    "libero": "bench.libero",
+    "gate": "bench.gate",
+    "dexterous": "bench.dexterous",
+    "policy_fit": "bench.policy_fit",
+    "success": "bench.success",
+    "humanoid": "bench.humanoid",
+    "interfaces": "bench.interfaces",
+    "diagnosis": "bench.diagnosis",
+    "hands": "bench.hands",
+    "perturbations": "bench.perturbations",
+    "floors": "bench.floors",
+    "household": "bench.household",
+    "features": "bench.features",
     "cost": "bench.cost",
     "episode_cost": "bench.episode_cost",
     "benchmark": "bench.benchmark",
     "endurance": "bench.endurance",
-    "concurrency": "bench.concurrency",
     "faults": "bench.faults",
-    "sequences": "bench.sequences",
-    "diagnosis": "bench.diagnosis",
     "protocols": "bench.protocols",
-    "gate": "bench.gate",
     "challenge": "bench.challenge",
-    "bimanual": "bench.bimanual",
-    "kitchen": "bench.kitchen",
-    "policies": "bench.policies",
-    "policy_fit": "bench.policy_fit",
-    "dexterous": "bench.dexterous",
-    "hands": "bench.hands",
     "in_hand": "bench.in_hand",
     "course": "bench.course",
     "g1": "bench.g1",
-    "humanoid": "bench.humanoid",
-    "household": "bench.household",
     "footage": "bench.footage",
-    "metaworld": "bench.metaworld",
-    "libero": "bench.libero",
-    "widgets": "bench.widgets",
-    "driving": "bench.driving",
-    "report": "bench.report",
     "sweep": "bench.sweep",
-    "perturbations": "bench.perturbations",
     "ablations": "bench.ablations",
     "intervals": "bench.intervals",
-    "interfaces": "bench.interfaces",
-    "navigation": "bench.navigation",
-    "recognition": "bench.recognition",
+    "survey": "bench.survey",
 }
+ONLY_IF_NAMED = ("survey",)  # it has no target, and takes long
+JOBS = 2  # most benchmarks keep only one core busy
 
 
-def run(name: str, may_install: bool) -> int:
-    """Run a benchmark in a new process, so that none is slowed by what another has left in memory."""
+def run(name: str, may_install: bool, is_alone: bool) -> int:
+    """Run a benchmark in a new process, so that none is slowed by what another has left in memory.
+
+    Beside others, it prints nothing until it ends, or their lines would mix.
+    """
     environment = os.environ | ({MAY_INSTALL: "1"} if may_install else {})
     command = [sys.executable, "-m", "bench.one", name, BENCHMARKS[name]]
-    return subprocess.run(command, env=environment, check=False).returncode
+    output = None if is_alone else subprocess.PIPE
+    done = subprocess.run(
+        command, env=environment, stdout=output, stderr=subprocess.STDOUT, text=True, check=False
+    )
+    print(done.stdout or "", end="", flush=True)
+    return done.returncode
+
+
+def run_all(names: list[str], may_install: bool, jobs: int) -> dict[str, int]:
+    """Return each benchmark's exit status."""
+    together = [name for name in names if name not in ALONE]
+    statuses = {name: run(name, may_install, is_alone=True) for name in names if name in ALONE}
+    is_alone = min(jobs, len(together)) == 1
+    with ThreadPoolExecutor(jobs) as pool:
+        ends = pool.map(partial(run, may_install=may_install, is_alone=is_alone), together)
+        return statuses | dict(zip(together, ends, strict=True))
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="name", help=", ".join(BENCHMARKS))
     parser.add_argument("--install", action="store_true", help="allow installs of a gigabyte or more")
+    parser.add_argument("--jobs", type=int, default=JOBS, help="how many benchmarks may run at once")
     given = parser.parse_args(arguments)
-    names = given.names or list(BENCHMARKS)
+    names = given.names or [name for name in BENCHMARKS if name not in ONLY_IF_NAMED]
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is called {unknown[0]!r}; there are {', '.join(BENCHMARKS)}")
-    statuses = {name: run(name, given.install) for name in names}
+    if given.jobs < 1:
+        parser.error("--jobs must be 1 or more")
+    statuses = run_all(names, given.install, given.jobs)
     if cut_short := [name for name, status in statuses.items() if status == CUT_SHORT]:
         print(f"\nLeft unfinished for want of --install: {', '.join(cut_short)}.")
     if failed := [name for name, status in statuses.items() if status not in (0, CUT_SHORT)]:

@@ -3,35 +3,41 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
 import lib
-from bench.measures import PERCENT, POINTS, judge_decisions, judge_success, real_time, run_arms
+from bench.measures import (
+    PERCENT,
+    POINTS,
+    by_task,
+    judge_decisions,
+    judge_success,
+    lines,
+    real_time,
+    run_arms,
+)
 from bench.reading import Bound, Reading
 
-SUITE, SEEDS = "kitchen", list(range(10))
+SUITE, SEEDS, UNSEEN = "kitchen", list(range(10)), "composite_unseen"
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
     table = run_arms(scratch, SUITE, SEEDS)
     yield from judge_success(table, direct=0.85, worst_task=0.6, policy=0.55)
-    seen = table[(table["group"] != "composite_unseen") & (table["condition"] == "policy")]
+    yield from lines(by_task(table.assign(task=table["group"])))
+    seen = table[(table["group"] != UNSEEN) & (table["condition"] == "policy")]
     yield Reading("seen tasks: the policy alone", seen["success"].mean(), PERCENT, (">=", 0.85))
 
-    alone = table[(table["group"] == "composite_unseen") & (table["condition"] == "policy")]
-    study = {"suite": SUITE, "tasks": list(alone["task"].unique()), "seeds": SEEDS, "progress": False}
-    study |= {"operator": "rewriter", "workers": 2}
     # A subgoal is for the controller, so the target is set where no fault of perception can hide its effect.
-    told = lib.run(**study, conditions="policy,hybrid", policy=SUITE, out=scratch / "told")
-    yield from judge_rewriting("told the state", told, target=(">", 0))
-    seeing = lib.run(**study, conditions="hybrid", out=scratch / "seeing")
-    yield from judge_rewriting("from pixels", pd.concat([alone, seeing]), aim=(">", 0))
+    yield from rewriting(scratch / "told", SUITE, target=(">", 0))
 
     yield real_time(scratch, "all tasks", 10, suite=SUITE)
     yield from judge_decisions(scratch, SUITE, "pack_identical_lunches")
 
 
-def judge_rewriting(policy: str, table: pd.DataFrame, **bounds: Bound) -> Iterator[Reading]:
+def rewriting(out: Path, policy: str, **bounds: Bound) -> Iterator[Reading]:
+    """A policy on the tasks that it never saw: alone, and under an operator that only rewrites."""
+    unseen = [name for name, task in lib.get_suite(SUITE).tasks.items() if task.group == UNSEEN]
+    study = {"suite": SUITE, "tasks": unseen, "seeds": SEEDS, "workers": 2, "progress": False}
+    table = lib.run(**study, conditions="policy,hybrid", operator="rewriter", policy=policy, out=out)
     lib.require_scored(table)
     rates, name = table.groupby("condition")["success"].mean(), f"unseen tasks, {policy}"
     yield Reading(f"{name}: the policy alone", rates["policy"], PERCENT)

@@ -1,10 +1,11 @@
-"""The policies that see: what perception costs, and how they fare in the dark and under each perturbation.
+"""The policies that see: what perception costs, and how they fare in the dark.
 
 Each suite's own benchmark has its policy alone and under review.
 """
 
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +15,24 @@ import pandas as pd
 import lib
 from bench.reading import Reading
 from lib.core.policy import MEMORY, ChunkWithMemory
-from lib.perturbations import AXES
 from lib.policies import PixelPolicy, shipped
 
 SEEDS = {"single_arm": 20, "bimanual": 10, "kitchen": 10, "dexterous": 10, "hanoi": 10}
-PERTURBED_SEEDS = range(3)
 _LOOKS = 20
 
 
 class InTheDark(PixelPolicy):
-    """A policy that is given black pictures."""
+    """A policy that is given black pictures. It asks for no real ones, which would be slow to draw."""
+
+    def __init__(self, suite: str) -> None:
+        seeing, (width_px, height_px) = shipped(f"{suite}_pixels"), lib.get_suite(suite).image_size_px
+        super().__init__(seeing.controller, seeing.detector)
+        self._black = dict.fromkeys(self.detector.card.cameras, np.zeros((height_px, width_px, 3), np.uint8))
+        inputs = tuple(name for name in self.spec.inputs if name not in self._black)
+        self.spec = replace(self.spec, inputs=inputs)
 
     def propose(self, observation: Mapping[str, Any], instruction: str) -> ChunkWithMemory:
-        black = {name: np.zeros_like(observation[name]) for name in self.detector.card.cameras}
-        return super().propose({**observation, **black}, instruction)
-
-
-def in_the_dark(suite: str) -> InTheDark:
-    policy = shipped(f"{suite}_pixels")
-    return InTheDark(policy.controller, policy.detector)
+        return super().propose({**observation, **self._black}, instruction)
 
 
 def alone(out: Path, **keywords: Any) -> pd.DataFrame:
@@ -58,21 +58,9 @@ def proposal_ms(suite: str) -> float:
 def measure(scratch: Path) -> Iterator[Reading | str]:
     for suite, seeds in SEEDS.items():
         told = alone(scratch / suite, suite=suite, policy=suite, seeds=range(seeds))
-        dark = alone(scratch / "dark" / suite, suite=suite, policy=in_the_dark(suite), seeds=0)
+        dark = alone(scratch / "dark" / suite, suite=suite, policy=InTheDark(suite), seeds=0)
         for group, rows in told.groupby("group") if suite == "kitchen" else [("all", told)]:
             yield Reading(f"{suite}, told the state: success in {group}", rows["success"].mean(), "{:.1%}")
         yield Reading(f"{suite}, told the state: Score", told["score"].mean(), "{:.1f}")
         yield Reading(f"{suite}, black pictures: success", dark["success"].mean(), "{:.1%}", ("<=", 0.1))
         yield Reading(f"{suite}: CPU time of a proposal", proposal_ms(suite), "{:.0f} ms", ("<", 30))
-
-    levels = ["none", *(f"{axis}:{level}" for axis in AXES for level in (1, 2, 3))]
-    study = {"conditions": "policy", "seeds": PERTURBED_SEEDS, "workers": 2, "progress": False}
-    table = lib.sweep(vary={"perturbation": levels}, **study, out=scratch / "perturbed")
-    yield "single_arm from pixels, success by perturbation:"
-    yield from (
-        table.groupby("perturbation", sort=False)["success"]
-        .mean()
-        .map("{:.0%}".format)
-        .to_string()
-        .splitlines()
-    )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bench
-from bench.__main__ import BENCHMARKS, main
+from bench.__main__ import ALONE, BENCHMARKS, main
 from bench.peers import DETR, MAY_INSTALL, ROBOSUITE, NotInstalled
 from bench.reading import Reading
 
@@ -68,6 +68,29 @@ def test_a_miss_or_a_crash_fails_the_run_after_the_rest_has_run(add, capfd):
     printed = capfd.readouterr().out
     assert printed.endswith("did not finish: broken, slow.\n")
     assert not Path(re.search(r"  in (.+)", printed)[1]).exists()
+
+
+def test_two_benchmarks_run_at_once_and_each_prints_in_one_piece(add, capfd, tmp_path):
+    for own, other in ("ab", "ba"):
+        add(
+            own,
+            f"import pathlib, time; folder = pathlib.Path({str(tmp_path)!r})",
+            f"yield '{own} begins'",
+            f"(folder / '{own}').touch()",
+            f"met = any((folder / '{other}').exists() or time.sleep(0.05) for _ in range(1200))",
+            f"yield f'{own} met the other: {{met}}'",
+        )
+    assert main(["a", "b"]) == 0
+    printed = capfd.readouterr().out
+    assert all(f"  {name} begins\n  {name} met the other: True\n" in printed for name in "ab")
+
+
+def test_a_timed_benchmark_ends_before_any_other_begins(add, capfd, monkeypatch, tmp_path):
+    add("timed", f"import time; time.sleep(0.5); yield open({str(tmp_path / 'ended')!r}, 'w').name")
+    add("other", f"import os; yield str(os.path.exists({str(tmp_path / 'ended')!r}))")
+    monkeypatch.setitem(ALONE, "timed", BENCHMARKS["timed"])
+    assert main(["other", "timed"]) == 0
+    assert "  True\n" in capfd.readouterr().out
 
 
 def test_a_large_install_waits_for_leave_and_hides_no_miss(add, capfd):
