@@ -1,8 +1,8 @@
 """What the `household` expert does next, from the present state alone.
 
-A plan ends where the expert must look again: before each grasp, before carrying the object to its place, and
-before letting go of it. It leaves out the actions that are already done, so running its first action and
-planning again leads the same way as running all of it.
+A plan goes on until the expert must look again: before a grasp, after a walk, and before it lets go at the
+target. It leaves out the actions that are already done, so running its first action and planning again leads
+the same way as running all of it. Its reason is that of its first action.
 """
 
 import math
@@ -71,15 +71,15 @@ def plan(truth: Truth) -> Plan:
             return "it lies on its side, where this grasp cannot take it", [Wait(10)]
         return _pick(truth)
     side = holders[0] if len(holders) == 1 else OTHER[judge.carrier or "right"]
-    return _use(truth, Hand.measured(truth, side), is_alone=holders == [side])
+    return _pursue_goal(truth, Hand.measured(truth, side), is_only_holder=holders == [side])
 
 
-def _use(truth: Truth, hand: Hand, is_alone: bool) -> Plan:
-    """Return what to do with the object in this hand. `is_alone` is false if the other holds it too."""
+def _pursue_goal(truth: Truth, hand: Hand, is_only_holder: bool) -> Plan:
+    """Return what to do once the object is in this hand."""
     judge, other = truth.judge, OTHER[hand.side]
-    if judge.goal == "hand_over" and not was_carried(truth) and is_alone and judge.carrier != other:
+    if judge.goal == "hand_over" and not was_carried(truth) and is_only_holder and judge.carrier != other:
         return _hand_over(truth, hand)
-    reason, actions = _raise(truth, hand) if judge.goal == "lift" else _place(truth, hand)
+    reason, actions = _hold_up(truth, hand) if judge.goal == "lift" else _place(truth, hand)
     if retreat := _withdraw(truth, other):
         return "let go with the other hand", [*retreat, *actions]
     return reason, actions
@@ -89,15 +89,16 @@ def _pick(truth: Truth) -> Plan:
     side, point_m = picking_side(truth), axis_m(truth, GRASP_HEIGHT_M)
     if truth.robot.settings[f"{side}_grip"] < 1:
         return "open again", _withdraw(truth, side)
-    if walk := _walk_up_to(truth, Hand.measured(truth, side), point_m, point_m[2]):
+    bend = _stoop(truth, point_m[2])
+    if walk := _walk_up_to(truth, Hand.measured(truth, side), point_m, bend):
         return "step up to it", walk
-    if bend := _stoop(truth, point_m[2]):
+    if bend:
         return "bend", bend
-    grasp = _grasp(truth, side, point_m)
-    return "grasp it", [*_take(truth, grasp), *_use(truth, grasp, is_alone=True)[1]]
+    grasp = _grasping_hand(truth, side, point_m)
+    return "grasp it", [*_take(truth, grasp), *_pursue_goal(truth, grasp, is_only_holder=True)[1]]
 
 
-def _raise(truth: Truth, hand: Hand) -> Plan:
+def _hold_up(truth: Truth, hand: Hand) -> Plan:
     return "lift", [_carry(truth, hand, UP * (LIFT_M + 0.05 - truth.judge.lift_m)), Wait()]
 
 
@@ -111,7 +112,7 @@ def _hand_over(truth: Truth, giver: Hand) -> Plan:
         return "open the other hand again", _withdraw(truth, taker)
     held_m = judge.thing.to_local(giver.position_m)[2]
     point_m = judge.thing.to_world(UP * (held_m + (_HAND_SPACING_M if held_m < 0 else -_HAND_SPACING_M)))
-    return "grasp it with the other hand", _take(truth, _grasp(truth, taker, point_m))
+    return "grasp it with the other hand", _take(truth, _grasping_hand(truth, taker, point_m))
 
 
 def _place(truth: Truth, hand: Hand) -> Plan:
@@ -121,9 +122,10 @@ def _place(truth: Truth, hand: Hand) -> Plan:
         return "let go", [Loosen(side), *_withdraw(truth, side), Wait()]
     point_m = target.position_m + UP * target.half_height_m
     shift_m = point_m - axis_m(truth, 0)
-    if walk := _walk_up_to(truth, hand, point_m, point_m[2] + GRASP_HEIGHT_M):
+    bend = _stoop(truth, point_m[2] + GRASP_HEIGHT_M)
+    if walk := _walk_up_to(truth, hand, point_m, bend):
         return "walk to the target", [*_lift(truth, hand), *walk]
-    if bend := _stoop(truth, point_m[2] + GRASP_HEIGHT_M):
+    if bend:
         return "bend", bend
     lower = _carry(truth, hand, shift_m - _PRESS_M * UP, _SLOW_M_S)
     if length(shift_m[:2]) > 0.03 or not was_carried(truth):
@@ -132,9 +134,9 @@ def _place(truth: Truth, hand: Hand) -> Plan:
     return "lower", [lower]
 
 
-def _walk_up_to(truth: Truth, hand: Hand, point_m: np.ndarray, work_height_m: float) -> list[Action]:
+def _walk_up_to(truth: Truth, hand: Hand, point_m: np.ndarray, bend: list[Action]) -> list[Action]:
     """Return the actions that walk to where a hand can reach a point, and bend; none if it stands there."""
-    robot, side, bend = truth.robot, hand.side, _stoop(truth, work_height_m)
+    robot, side = truth.robot, hand.side
     heading_rad = footwork.facing_rad(robot, truth.pieces, point_m)
     if footwork.can_reach(robot, side, point_m, heading_rad):
         return []
@@ -154,7 +156,7 @@ def _posture(truth: Truth, height_m: float, bow_rad: float) -> list[Action]:
     return [] if is_there else [Posture(height_m, bow_rad)]
 
 
-def _grasp(truth: Truth, side: str, point_m: np.ndarray) -> Hand:
+def _grasping_hand(truth: Truth, side: str, point_m: np.ndarray) -> Hand:
     """Return the pose of a hand that holds the object at a point on its axis."""
     yaw_rad = hands.natural_yaw_rad(truth.robot, side, point_m)
     return Hand(side, *hands.grasp_pose(side, point_m, min(truth.judge.thing.prop.half_size_m[:2]), yaw_rad))

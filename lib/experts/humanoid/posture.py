@@ -11,19 +11,20 @@ from lib.sim.g1.whole_body import STANDING_M
 from lib.sim.rotations import from_yaw, length
 from lib.suites.humanoid.world import Truth
 
-SEATED_HEIGHT_M, SEAT_WITHIN_M = 0.69, 0.018  # of the pelvis
+SEATED_HEIGHT_M = 0.69  # of the pelvis
+SEAT_WITHIN_M = 0.018  # it walks this near to its place before it sits down
 # It turns its back on the chair from a little way off, or a heel would catch on the chair's leg.
 BACK_TURNED_RAD, TURNING_CLEAR_M = 0.2, 0.15
 
 
-def before_chair_m(truth: Truth, clear_m: float = 0.0) -> np.ndarray:
+def in_front_of_chair_m(truth: Truth, clear_m: float = 0.0) -> np.ndarray:
     """Return the place to sit down from, or one that is `clear_m` further from the chair."""
     return np.add(truth.facts.at("chair"), (0.235 + clear_m, 0, 0))
 
 
 def _sit(truth: Truth) -> Move:
     clear_m = np.interp(abs(turn_left_rad(truth, 0)), (BACK_TURNED_RAD, 0.5), (0, TURNING_CLEAR_M))
-    move = go_to(truth, before_chair_m(truth, float(clear_m)), 0, SEAT_WITHIN_M)
+    move = go_to(truth, in_front_of_chair_m(truth, float(clear_m)), 0, SEAT_WITHIN_M)
     move = move if move is STAND else gently(move)
     return move | {"pelvis_height": SEATED_HEIGHT_M if move is STAND else STANDING_M, "steps": 5}
 

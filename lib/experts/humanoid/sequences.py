@@ -17,7 +17,7 @@ from lib.experts.humanoid.posture import (
     SEAT_WITHIN_M,
     SEATED_HEIGHT_M,
     TURNING_CLEAR_M,
-    before_chair_m,
+    in_front_of_chair_m,
     reaching_posture,
 )
 from lib.sim.g1.hand_servo import command_frame
@@ -79,11 +79,11 @@ def _maze(truth: Truth) -> Steps:
 def _sit(truth: Truth) -> Steps:
     is_seated = truth.robot.settings["pelvis_height"] < STANDING_M
     sit = [
-        _walk(before_chair_m(truth), 0.0, within=SEAT_WITHIN_M),
+        _walk(in_front_of_chair_m(truth), 0.0, within=SEAT_WITHIN_M),
         {"do": "posture", "pelvis_height": SEATED_HEIGHT_M},
     ]
     if abs(truth.robot.body.yaw_rad) > BACK_TURNED_RAD:
-        sit.insert(0, _walk(before_chair_m(truth, TURNING_CLEAR_M), 0.0, within=0.06))
+        sit.insert(0, _walk(in_front_of_chair_m(truth, TURNING_CLEAR_M), 0.0, within=0.06))
     return _WAIT if is_seated else sit + _WAIT
 
 
