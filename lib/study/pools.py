@@ -86,7 +86,9 @@ def _run_pickled(job: bytes) -> Result:
 
 def _render_threads(workers: int) -> dict[str, str]:
     """Return the environment variable that gives a worker's software renderer its share of the cores."""
-    cores = (os.cpu_count() or 1) // workers
+    from dask.system import CPU_COUNT  # which counts only the cores that a job was given
+
+    cores = CPU_COUNT // workers
     return {"LP_NUM_THREADS": str(cores if cores > 1 else 0)}  # with 0 it draws on the caller's thread
 
 

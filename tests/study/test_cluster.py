@@ -21,6 +21,7 @@ import pytest
 from distributed import LocalCluster
 
 import lib
+from lib.study.pools import open_pool
 from lib.study.worker import WorkerContext
 from tests.paid import PRELUDE
 
@@ -64,6 +65,18 @@ def test_local_workers_keep_the_cap_though_one_is_killed(lab):
     assert lab.run(**study, max_usd=99)["success"].all()
     assert sum(reply.reaction == "use" for reply in lab.events("reply")) == 18
     assert lib.verify(lab.out)["verified"].all()
+
+
+@pytest.mark.parametrize(("cores", "chosen", "threads"), [(2, None, "0"), (8, None, "4"), (8, "3", "3")])
+def test_each_worker_renders_on_its_share_of_the_cores(monkeypatch, cores, chosen, threads):
+    monkeypatch.setattr("dask.system.CPU_COUNT", cores)
+    monkeypatch.delenv("LP_NUM_THREADS", raising=False)
+    if chosen:
+        monkeypatch.setenv("LP_NUM_THREADS", chosen)
+    before = set(psutil.Process().children())
+    with open_pool(2, None, None):
+        workers = set(psutil.Process().children()) - before
+        assert [each.environ()["LP_NUM_THREADS"] for each in workers] == [threads] * 2
 
 
 def test_a_task_defined_in_main_runs_on_workers(lab):
