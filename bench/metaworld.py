@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from itertools import batched
+from itertools import batched, product
 from pathlib import Path
 
 import pandas as pd
 
 import lib
 from bench.reading import Reading
+from lib.core.suite import Task
 
 SEEDS = range(10)
 POLICY_SEEDS = range(5)
@@ -16,21 +17,28 @@ TASKS_A_TURN = 10
 PERCENT = "{:.1%}"
 
 
-def own_episode(env_id: str, seed: int) -> tuple[bool, float]:
-    """Success in Meta-World's own loop, and the CPU seconds that went on building the environment."""
+def own_loop(tasks: list[Task], is_quickened: bool = False) -> tuple[list[tuple[str, bool]], float]:
+    """Each episode's task and success in Meta-World's own loop, and the CPU seconds of them all.
+
+    If `is_quickened`, it has our world's quicker test of the pads' contacts.
+    """
     from metaworld.policies import ENV_POLICY_MAP
 
-    from lib.suites.metaworld.world import seeded_env, stop_thermos
+    from lib.suites.metaworld.world import quicken_contacts, seeded_env, stop_thermos
 
-    started_s = time.process_time()
-    env, expert = seeded_env(env_id, seed), ENV_POLICY_MAP[env_id]()
-    building_s = time.process_time() - started_s
-    observation, _ = env.reset()
-    stop_thermos(env)
-    while True:
-        observation, _, _, truncated, info = env.step(expert.get_action(observation))
-        if info["success"] or truncated:
-            return bool(info["success"]), building_s
+    started_s, episodes = time.process_time(), []
+    for seed, task in product(SEEDS, tasks):
+        env, expert = seeded_env(task.env_id, seed), ENV_POLICY_MAP[task.env_id]()
+        if is_quickened:
+            quicken_contacts(env)
+        observation, _ = env.reset()
+        stop_thermos(env)
+        is_solved = truncated = False
+        while not (is_solved or truncated):
+            observation, _, _, truncated, info = env.step(expert.get_action(observation))
+            is_solved = bool(info["success"])
+        episodes.append((task.name, is_solved))
+    return episodes, time.process_time() - started_s
 
 
 def measure(scratch: Path) -> Iterator[Reading | str]:
@@ -38,17 +46,18 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     study = {"suite": "metaworld", "progress": False}
     lib.run(**study, tasks="reach", seeds=0, conditions="direct", out=scratch / "imports")
     own, direct = [], []
-    own_s = our_s = 0.0
+    own_s = quickened_s = our_s = 0.0
     # In turns, so that a change in the machine's load falls on both alike. Each call has all the seeds of its
     # tasks, as a study does, since a call builds each task once more to check its identity.
     for turn, names in enumerate(batched(tasks, TASKS_A_TURN)):
+        chosen = [tasks[name] for name in names]
+        (episodes, plain_s), (_, quick_s) = own_loop(chosen), own_loop(chosen, is_quickened=True)
+        own, own_s, quickened_s = own + episodes, own_s + plain_s, quickened_s + quick_s
         started_s = time.process_time()
-        own += [(name, *own_episode(tasks[name].env_id, seed)) for seed in SEEDS for name in names]
-        between_s = time.process_time()
         direct.append(
             lib.run(**study, tasks=names, seeds=SEEDS, conditions="direct", out=scratch / str(turn))
         )
-        own_s, our_s = own_s + between_s - started_s, our_s + time.process_time() - between_s
+        our_s += time.process_time() - started_s
     started_s = time.process_time()
     lib.run(**study, seeds=0, conditions="direct", out=scratch / "one seed")
     added = (time.process_time() - started_s) * len(SEEDS) / own_s - 1
@@ -56,8 +65,10 @@ def measure(scratch: Path) -> Iterator[Reading | str]:
     study |= {"seeds": list(POLICY_SEEDS), "workers": 2}
     learned = lib.run(**study, conditions=["policy", "hybrid"], out=scratch / "learned")
     idle = lib.run(**study | {"seeds": 0}, conditions="direct", operator="idle", out=scratch / "idle")
-    theirs = pd.DataFrame(own, columns=["task", "success", "building_s"])
+    theirs = pd.DataFrame(own, columns=["task", "success"])
     yield from judge(theirs, pd.concat([*direct, learned, idle], ignore_index=True), own_s, our_s)
+    added = our_s / quickened_s - 1
+    yield Reading("what it adds if both loops have our contact test", added, PERCENT, aim=("<", 0.3))
 
 
 def judge(own: pd.DataFrame, table: pd.DataFrame, own_s: float, our_s: float) -> Iterator[Reading | str]:
@@ -70,14 +81,12 @@ def judge(own: pd.DataFrame, table: pd.DataFrame, own_s: float, our_s: float) ->
     yield from imperfect.to_string(float_format="{:.0%}".format).splitlines()
 
     gap = round(100 * abs(overall["direct"] - overall["own loop"]), 9)
-    hybrid, building_s = table[table["condition"] == "hybrid"], own["building_s"].sum()
+    hybrid = table[table["condition"] == "hybrid"]
     yield Reading("the experts in Meta-World's own loop", overall["own loop"], PERCENT)
     yield Reading("the experts through Direct", overall["direct"], PERCENT)
     yield Reading("the gap between them", gap, "{:.1f} points", ("<=", 5))
     yield Reading("CPU time an episode, Meta-World's own loop", 1000 * own_s / len(own), "{:.0f} ms")
     yield Reading("CPU time that lib.run adds, with no camera", our_s / own_s - 1, PERCENT, ("<", 0.3))
-    added = (our_s - own_s) / (own_s - building_s)
-    yield Reading("the same, with building the environments left out of both", added, PERCENT)
     yield Reading("idle", overall["idle"], PERCENT, ("==", 0))
     yield Reading("the policy alone", overall["policy"], PERCENT)
     yield Reading("reference Hybrid", overall["hybrid"], PERCENT)

@@ -62,11 +62,15 @@ def stop_thermos(env: Any) -> None:
         env.data.qvel[15] = 0
 
 
-def pads_press_on(data: mujoco.MjData, geom_id: int) -> bool:
-    """Return whether both finger pads press on a geom, as Meta-World's `touching_object` does.
+def quicken_contacts(env: Any) -> None:
+    """Give an environment a `touching_object` that has the same answers, without a loop over the contacts.
 
-    Meta-World asks at every step, and its own loop over the contacts takes a third of the step's time.
+    Meta-World calls it at every step, and its own takes a large part of the step's time.
     """
+    env.touching_object = partial(_pads_press_on, env.data)
+
+
+def _pads_press_on(data: mujoco.MjData, geom_id: int) -> bool:
     pairs, rows = data.contact.geom, data.contact.efc_address
     on_geom = (pairs == geom_id).any(axis=1)
     return bool(on_geom.any()) and all(
@@ -93,7 +97,7 @@ class MetaWorld(MujocoWorld, PolicyWorld):
         env = seeded_env(self.task.env_id, seed)
         # The episode enforces the horizon itself, and does not count steps spent waiting for an answer.
         env.max_path_length = sys.maxsize
-        env.touching_object = partial(pads_press_on, env.data)
+        quicken_contacts(env)
         return env
 
     def is_solved(self) -> bool:

@@ -14,7 +14,7 @@ from lib.experts import reference_for
 from lib.experts.metaworld import expert_action
 from lib.record.storage import fingerprint
 from lib.suites.metaworld import SUITE, install
-from lib.suites.metaworld.world import pads_press_on, seeded_env, stop_thermos
+from lib.suites.metaworld.world import seeded_env, stop_thermos
 
 pytestmark = pytest.mark.filterwarnings("ignore:Constant.s. may be too high")
 
@@ -72,10 +72,11 @@ def test_a_native_action_does_what_it_does_in_a_bare_environment(task):
 def test_the_pads_press_on_a_geom_when_meta_world_says_that_they_touch_it(task):
     episode, pressed = start(task), []
     env = episode.world.env
+    assert "touching_object" in vars(env)
 
     def compare(_):
         for geom_id in {0, *env.data.contact.geom.ravel().tolist()}:
-            pressed.append(pads_press_on(env.data, geom_id))
+            pressed.append(env.touching_object(geom_id))
             assert pressed[-1] == type(env).touching_object(env, geom_id)
 
     episode.on_step = compare
