@@ -10,8 +10,8 @@ from functools import partial
 from bench.one import CUT_SHORT
 from bench.peers import MAY_INSTALL
 
-# A new benchmark is a module with `measure(scratch)`, which yields readings or text, and a line here.
-# These read the clock on the wall, or compare times closely, so nothing else may run beside them.
+# A new benchmark is a module with `measure(scratch)`, which yields readings or text, and a line in one of
+# these two tables. The first depend on wall-clock time or compare times closely, so they run with no other.
 ALONE = {
     "metaworld": "bench.metaworld",
     "simulation": "bench.simulation",
@@ -23,8 +23,11 @@ ALONE = {
     "navigation": "bench.navigation",
     "recognition": "bench.recognition",
     "driving": "bench.driving",
+    "faults": "bench.faults",
+    "sweep": "bench.sweep",
+    "features": "bench.features",
 }
-# The rest run side by side. The longest come first, so that no core is idle at the end.
+# The others run side by side. The longest come first, so that no core is idle at the end.
 BENCHMARKS = ALONE | {
     "kitchen": "bench.kitchen",
     "sequences": "bench.sequences",
@@ -42,35 +45,32 @@ BENCHMARKS = ALONE | {
     "perturbations": "bench.perturbations",
     "floors": "bench.floors",
     "household": "bench.household",
-    "features": "bench.features",
     "cost": "bench.cost",
     "episode_cost": "bench.episode_cost",
     "benchmark": "bench.benchmark",
     "endurance": "bench.endurance",
-    "faults": "bench.faults",
     "protocols": "bench.protocols",
     "challenge": "bench.challenge",
     "in_hand": "bench.in_hand",
     "course": "bench.course",
     "g1": "bench.g1",
     "footage": "bench.footage",
-    "sweep": "bench.sweep",
     "ablations": "bench.ablations",
     "intervals": "bench.intervals",
     "survey": "bench.survey",
 }
-ONLY_IF_NAMED = ("survey",)  # it has no target, and takes long
-JOBS = 2  # most benchmarks keep only one core busy
+ONLY_IF_NAMED = ("survey",)  # it takes long, and no success rate in it has a target
+JOBS = 2  # many benchmarks leave a core idle for all or part of their time
 
 
-def run(name: str, may_install: bool, is_alone: bool) -> int:
+def run(name: str, may_install: bool, prints_at_once: bool) -> int:
     """Run a benchmark in a new process, so that none is slowed by what another has left in memory.
 
-    Beside others, it prints nothing until it ends, or their lines would mix.
+    Without `prints_at_once`, its lines are held back until it ends, so that they do not mix with another's.
     """
     environment = os.environ | ({MAY_INSTALL: "1"} if may_install else {})
     command = [sys.executable, "-m", "bench.one", name, BENCHMARKS[name]]
-    output = None if is_alone else subprocess.PIPE
+    output = None if prints_at_once else subprocess.PIPE
     done = subprocess.run(
         command, env=environment, stdout=output, stderr=subprocess.STDOUT, text=True, check=False
     )
@@ -81,10 +81,10 @@ def run(name: str, may_install: bool, is_alone: bool) -> int:
 def run_all(names: list[str], may_install: bool, jobs: int) -> dict[str, int]:
     """Return each benchmark's exit status."""
     together = [name for name in names if name not in ALONE]
-    statuses = {name: run(name, may_install, is_alone=True) for name in names if name in ALONE}
-    is_alone = min(jobs, len(together)) == 1
+    statuses = {name: run(name, may_install, prints_at_once=True) for name in names if name in ALONE}
+    prints_at_once = min(jobs, len(together)) == 1
     with ThreadPoolExecutor(jobs) as pool:
-        ends = pool.map(partial(run, may_install=may_install, is_alone=is_alone), together)
+        ends = pool.map(partial(run, may_install=may_install, prints_at_once=prints_at_once), together)
         return statuses | dict(zip(together, ends, strict=True))
 
 

@@ -15,6 +15,7 @@ from bench.measures import (
     run_arms,
 )
 from bench.reading import Bound, Reading
+from lib.policies.pixel_policy import PIXELS
 
 SUITE, SEEDS, UNSEEN = "kitchen", list(range(10)), "composite_unseen"
 
@@ -39,7 +40,8 @@ def rewriting(out: Path, policy: str, **bounds: Bound) -> Iterator[Reading]:
     study = {"suite": SUITE, "tasks": unseen, "seeds": SEEDS, "workers": 2, "progress": False}
     table = lib.run(**study, conditions="policy,hybrid", operator="rewriter", policy=policy, out=out)
     lib.require_scored(table)
-    rates, name = table.groupby("condition")["success"].mean(), f"unseen tasks, {policy}"
+    rates = table.groupby("condition")["success"].mean()
+    name = f"unseen tasks, {'from pixels' if policy.endswith(PIXELS) else 'told the state'}"
     yield Reading(f"{name}: the policy alone", rates["policy"], PERCENT)
     yield Reading(f"{name}: rewriting alone", rates["hybrid"], PERCENT)
     yield Reading(f"{name}: gain of rewriting", 100 * (rates["hybrid"] - rates["policy"]), POINTS, **bounds)

@@ -1,6 +1,6 @@
 """Where the pixel policies fail: after few demonstrations, under perturbations, and on unseen tasks.
 
-It has no target, and its many failures run to their horizons, so it runs only when it is named.
+Its success rates have no targets, and its many failures run to their horizons, so it runs only if named.
 """
 
 from collections.abc import Iterator

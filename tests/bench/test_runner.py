@@ -93,6 +93,15 @@ def test_a_timed_benchmark_ends_before_any_other_begins(add, capfd, monkeypatch,
     assert "  True\n" in capfd.readouterr().out
 
 
+def test_the_survey_runs_only_if_it_is_named(monkeypatch):
+    ran = []
+    monkeypatch.setattr("bench.__main__.run", lambda name, *_, **__: ran.append(name) or 0)
+    main([])
+    assert set(BENCHMARKS) - set(ran) == {"survey"}
+    main(["survey"])
+    assert sorted(ran) == sorted(BENCHMARKS)
+
+
 def test_a_large_install_waits_for_leave_and_hides_no_miss(add, capfd):
     add("large", "require_leave_to_install('a peer', '2 GB')", "yield 'installed'")
     add("slow", "yield Reading('size', 3, '{}', ('<', 2))", "require_leave_to_install('a peer', '2 GB')")
