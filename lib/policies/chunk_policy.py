@@ -13,6 +13,7 @@ from lib.core.policy import PolicySpec
 from lib.policies import features
 from lib.policies.network import Network
 from lib.policies.objects import Objects, from_state
+from lib.policies.one_thread import one_thread
 from lib.policies.weights_file import WeightsFile
 from lib.policies.words import Vocabulary, mentions
 
@@ -51,6 +52,7 @@ class ChunkPolicy:
     def for_episode(self, seed: int) -> "ChunkPolicy":
         return self  # it has no state, so episodes can share it
 
+    @one_thread()
     def propose(self, observation: Mapping[str, Any], instruction: str) -> np.ndarray:
         """Return the next chunk of actions, one row per control step, in the policy's action space."""
         return self.act(observation, instruction, from_state(observation["objects"]))
