@@ -143,13 +143,17 @@ sys.exit("jax" in sys.modules)"""
     subprocess.run([sys.executable, "-c", program], check=True, cwd=WEIGHTS_DIR.parents[2])
 
 
-def test_a_proposal_uses_one_thread_and_leaves_the_users_setting_alone(monkeypatch):
+@pytest.mark.parametrize("is_told_the_state", [False, True])
+def test_a_proposal_uses_one_thread_and_leaves_the_users_setting_alone(monkeypatch, is_told_the_state):
     def threads():
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 
     policy, world, observation = first_look("single_arm")
-    during, detect = [], policy.detector.detect
-    monkeypatch.setattr(policy.detector, "detect", lambda *seen: (during.append(threads()), detect(*seen))[1])
+    part, name = (policy.controller, "act") if is_told_the_state else (policy.detector, "detect")
+    if is_told_the_state:
+        policy, observation = part, world.sense(part.spec.inputs, np.random.default_rng(0))
+    during, compute = [], getattr(part, name)
+    monkeypatch.setattr(part, name, lambda *seen: (during.append(threads()), compute(*seen))[1])
     with threadpool_limits(2, "blas"):
         before = threads()
         policy.propose(observation, world.instruction)
