@@ -97,7 +97,7 @@ class Expert[Truth, Plan](ABC):
     def answer_in_sequences(self, packet: Packet) -> Call | None:
         """Return the next call under `moves="sequence"`, or None if this expert has only single commands.
 
-        In Hybrid a good proposal is accepted until the gripper changes, unless the policy has just failed.
+        In Hybrid a good proposal is accepted, unless the policy has just failed.
         """
         verdict = self.review(packet) if packet.proposal else None
         if not (arguments := self.sequence(verdict.plan if verdict else self.plan(), packet)):
@@ -107,9 +107,13 @@ class Expert[Truth, Plan](ABC):
         if NO_CHANGE in packet.result:
             verdict = replace(verdict, failure="The policy neither grasped nor released anything.")
         if verdict.steps and not verdict.failure:
-            return verdict.acceptance(until_change=True)
+            return verdict.acceptance(until_change=self.may_look_away())
         verdict = replace(verdict, fault="") if verdict.steps else verdict
         return Call("act", arguments | verdict.objection(arguments["reason"]))
+
+    def may_look_away(self) -> bool:
+        """Whether a policy that starts well may run until a gripper changes, beyond the reviewed steps."""
+        return True
 
     def sequence(self, plan: Plan, packet: Packet) -> dict[str, Any] | None:
         """The arguments of the `act` that follows a plan as a sequence, or None to send single commands."""

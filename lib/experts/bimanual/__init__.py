@@ -56,6 +56,9 @@ class BimanualExpert(ArmExpert[Truth]):
         }
         return Call("act", watch | ({"execution": "ok", "intent": "misaligned"} if packet.proposal else {}))
 
+    def may_look_away(self) -> bool:
+        return not isinstance(self.truth.judge, FoldingJudge)  # one bad pull can undo every fold
+
     def rest_s(self, plan: Plan) -> float:
         is_finished = plan.focus == (None, None)  # no object is left to move
         return super().rest_s(plan) if is_finished else 1 / CONTROL_HZ

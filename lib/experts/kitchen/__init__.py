@@ -62,6 +62,9 @@ class KitchenExpert(Expert[Truth, Plan]):
     def sequence(self, plan: Plan, packet: Packet) -> dict[str, Any]:
         return {"reason": f"Go to {plan.segment.purpose}.", "sequence": sequence_for(plan, self.truth)}
 
+    def may_look_away(self) -> bool:
+        return False  # a proposal shows only the start of a drive, and nothing of how it ends
+
     def review(self, packet: Packet) -> Verdict[Plan]:
         plan, segment = self.plan(), self.plan().segment
         steps, fault = review_path(plan, self.truth, packet)
