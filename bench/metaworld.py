@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 import lib
+from bench.measures import PERCENT
 from bench.reading import Reading
 from lib.core.suite import Task
 
 SEEDS = range(10)
 POLICY_SEEDS = range(5)
 TASKS_A_TURN = 10
-PERCENT = "{:.1%}"
 
 
 def own_loop(tasks: list[Task], is_quickened: bool = False) -> tuple[list[tuple[str, bool]], float]:

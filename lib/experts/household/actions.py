@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lib.experts.household.hands import hand_m
+from lib.experts.household.hands import Hand
 from lib.sim.g1.fingers import LIMITS_RAD
 from lib.sim.g1.footing import FURTHEST_M, Footprints
 from lib.sim.g1.hand_servo import command_frame
@@ -76,9 +76,9 @@ class Reach:
         return {"do": "move", "speed": self.speed_m_s} | pose
 
     def as_command(self, robot: WholeBody) -> Move:
-        side, start_m = self.side, hand_m(robot, self.side)
+        side, start_m, start_rotation = Hand.measured(robot, self.side)
         shift_m = at_most(self.position_m - start_m, _STRIDE_M)
-        turn_rad = turn_between(robot.body.data.site(f"{side}_hand").xmat.reshape(3, 3), self.rotation)
+        turn_rad = turn_between(start_rotation, self.rotation)
         seconds = max(length(shift_m) / self.speed_m_s, length(turn_rad) / _TURN_RAD_S)
         local_m, wxyz = self._as_commanded(robot, start_m + shift_m)
         steps = min(max(math.ceil(seconds * CONTROL_HZ), _LEAST_STEPS), MAX_STEPS)

@@ -4,6 +4,7 @@ The grasp comes from the side: fingers level, the object upright against the pal
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,19 @@ INWARDS = {"left": -1, "right": 1}  # the side of its y axis that a hand's palm 
 GRASP_HEIGHT_M = 0.07  # above the object's foot, at which the hand clears the table by 0.025
 
 _PALM_M = 0.019  # from the hand's grip point to its palm
+
+
+class Hand(NamedTuple):
+    """A hand's pose in the world: as it is now, or as it will be once it has grasped the object."""
+
+    side: str
+    position_m: np.ndarray
+    rotation: np.ndarray
+
+    @classmethod
+    def measured(cls, robot: WholeBody, side: str) -> "Hand":
+        site = robot.body.data.site(f"{side}_hand")
+        return cls(side, site.xpos, site.xmat.reshape(3, 3))
 
 
 def grasp_pose(
@@ -33,4 +47,4 @@ def natural_yaw_rad(robot: WholeBody, side: str, point_m: np.ndarray) -> float:
 
 def hand_m(robot: WholeBody, side: str) -> np.ndarray:
     """A hand's grip point, in the world's frame."""
-    return robot.body.data.site(f"{side}_hand").xpos
+    return Hand.measured(robot, side).position_m

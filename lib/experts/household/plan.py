@@ -6,13 +6,12 @@ the same way as running all of it. Its reason is that of its first action.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from lib.experts.household import footwork, hands
 from lib.experts.household.actions import Action, Grip, Loosen, Posture, Reach, Wait, Walk
-from lib.experts.household.hands import GRASP_HEIGHT_M, INWARDS, hand_m
+from lib.experts.household.hands import GRASP_HEIGHT_M, INWARDS, Hand, hand_m
 from lib.experts.household.situation import (
     OTHER,
     axis_m,
@@ -43,19 +42,6 @@ _TUCKED_M = (0.13, 0.25, 0.14)  # a left hand's place for a longer one
 _THERE_M, _SLOW_M_S = 0.015, 0.12
 
 
-class Hand(NamedTuple):
-    """A hand's pose in the world: as it is now, or as it will be once it has grasped the object."""
-
-    side: str
-    position_m: np.ndarray
-    rotation: np.ndarray
-
-    @classmethod
-    def measured(cls, truth: Truth, side: str) -> "Hand":
-        site = truth.robot.body.data.site(f"{side}_hand")
-        return cls(side, site.xpos, site.xmat.reshape(3, 3))
-
-
 def plan(truth: Truth) -> Plan:
     """Return the reason for the next actions, and at least one action."""
     robot, judge = truth.robot, truth.judge
@@ -71,7 +57,7 @@ def plan(truth: Truth) -> Plan:
             return "it lies on its side, where this grasp cannot take it", [Wait(10)]
         return _pick(truth)
     side = holders[0] if len(holders) == 1 else OTHER[judge.carrier or "right"]
-    return _pursue_goal(truth, Hand.measured(truth, side), is_only_holder=holders == [side])
+    return _pursue_goal(truth, Hand.measured(truth.robot, side), is_only_holder=holders == [side])
 
 
 def _pursue_goal(truth: Truth, hand: Hand, is_only_holder: bool) -> Plan:
@@ -90,7 +76,7 @@ def _pick(truth: Truth) -> Plan:
     if truth.robot.settings[f"{side}_grip"] < 1:
         return "open again", _withdraw(truth, side)
     bend = _stoop(truth, point_m[2])
-    if walk := _walk_up_to(truth, Hand.measured(truth, side), point_m, bend):
+    if walk := _walk_up_to(truth, Hand.measured(truth.robot, side), point_m, bend):
         return "step up to it", walk
     if bend:
         return "bend", bend
@@ -178,7 +164,7 @@ def _take(truth: Truth, grasp: Hand) -> list[Action]:
 def _withdraw(truth: Truth, side: str) -> list[Action]:
     """Return the actions that open a hand, and move it clear of the object, back of the hand first."""
     robot = truth.robot
-    _, now_m, rotation = Hand.measured(truth, side)
+    _, now_m, rotation = Hand.measured(robot, side)
     level = from_yaw(math.atan2(rotation[1, 0], rotation[0, 0]))
     actions: list[Action] = [Grip(side, 1)] if robot.settings[f"{side}_grip"] < 1 else []
     for within_m, behind_m, outside_m in ((_LOOSE_M, 0.03, 0.03), (_CLEAR_M, 0.09, 0.07)):
