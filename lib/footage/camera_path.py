@@ -130,7 +130,9 @@ def _match(colmap: Any, images: Path, database: Path, long_side_px: int) -> None
     """Extract and match features. One thread and fixed seeds make a clip always give the same path."""
     colmap.set_random_seed(0)
     reader = colmap.ImageReaderOptions(camera_model="SIMPLE_PINHOLE", default_focal_length_factor=FIRST_FOCAL)
-    sift = {"max_num_features": 1200, "peak_threshold": 0.002, "max_num_orientations": 1}
+    # Keep faint features, such as a floor's grain. In a bare part of a room the hands have most of the
+    # strong ones, and they move with the camera.
+    sift = {"max_num_features": 3000, "peak_threshold": 0.0007, "max_num_orientations": 1}
     sift["first_octave"] = -1 if long_side_px < _DOUBLED_BELOW_PX else 0
     extraction = colmap.FeatureExtractionOptions(num_threads=1, sift=sift)
     colmap.extract_features(database, images, [], colmap.CameraMode.SINGLE, reader, extraction)
