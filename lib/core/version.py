@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import distribution, version
 from pathlib import Path
 
-__version__ = "0.4.1"
+__version__ = "0.4.2"
 
 _CHECKOUT = Path(__file__).parents[2]
 

@@ -107,6 +107,9 @@ def _walk(world: HouseholdWorld, places_m: tuple[tuple[float, float], ...]) -> I
 
 
 def _handle(world: HouseholdWorld, steps: int) -> Iterator[Move]:
+    # Stand where the task begins. From further back the script steps up so fast that a hand hits the object.
+    for move in walk_to(world.robot, np.zeros(3), 0.0, stops=True):
+        yield move | {"steps": MOVE_STEPS}
     while steps > 0 and not world.outcome().end:
         yield (move := next_move(world.truth())[1])
         steps -= move["steps"]

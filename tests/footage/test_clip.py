@@ -10,7 +10,7 @@ from scipy import ndimage
 import lib
 from lib.footage.clip import read_clip, write_clip
 from lib.footage.marks import SCRIPT
-from lib.footage.truth import scene_error_m, scripted_marks
+from lib.footage.truth import WALK_FRAMES, scene_error_m, scripted_marks
 
 
 @pytest.mark.parametrize(("suffix", "degrees"), [(".mp4", 0), (".mp4", 90), (".mov", -90), (".mov", 180)])
@@ -86,3 +86,18 @@ def test_a_household_clip_is_rebuilt_from_its_pixels(tmp_path):
     assert "sees the truth" in next(iter(scene.beside(0)))
     with pytest.raises(lib.UsageError, match="another video or another max_frames"):
         lib.open_video(**opening, max_frames=11)
+
+
+def test_the_camera_is_followed_into_a_bare_part_of_the_room(tmp_path):
+    film = lib.film_household(tmp_path / "clip.mp4", "mobile_pick_place", 54)
+    footage = lib.open_video(film.video, tmp_path / "out", camera_height_m=1.2, max_frames=60)
+    found, true = (
+        np.linalg.norm([camera.position_m - cameras[0].position_m for camera in cameras], axis=1)
+        for cameras in (list(footage.path.cameras.values()), [each.camera for each in film.moments])
+    )
+    # A path has no scale of its own, so take it from the walk round the first table.
+    assert found * true[:WALK_FRAMES].sum() / found[:WALK_FRAMES].sum() == pytest.approx(true, abs=0.03)
+
+
+def test_the_walk_before_the_task_leaves_the_object_standing(tmp_path):
+    assert lib.film_household(tmp_path / "clip.mp4", "tabletop", 43).world.outcome().success
