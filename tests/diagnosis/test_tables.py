@@ -188,19 +188,22 @@ def test_each_cell_of_a_sweep_is_diagnosed(tmp_path):
     assert list(lib.events(tmp_path)["cell"]) == list(table["cell"])
 
 
-@pytest.mark.parametrize(
-    "archive", sorted(Path(__file__).parents[1].glob("released/*.tar.xz")), ids=lambda path: path.name
-)
-def test_released_folders_are_diagnosed(archive, tmp_path):
-    with tarfile.open(archive) as opened:
-        opened.extractall(tmp_path, filter="data")
-    # These episodes were cut short after a few decisions.
-    assert set(lib.diagnose(tmp_path / "course")["failure"]) == {"never_reached"}
-    if archive.name == "format-3.tar.xz":  # it has other folders than the earlier two
-        assert set(lib.diagnose(tmp_path / "challenge")["failure"]) == {"never_reached"}
-        return
-    assert set(lib.diagnose(tmp_path / "branched")["failure"]) == {"never_reached"}
-    grasps = lib.events(tmp_path / "bimanual").query("event == 'grasp'")
+def released(version, folder):
+    with tarfile.open(Path(__file__).parents[1] / f"released/format-{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize(("version", "other"), [(1, "branched"), (2, "branched"), (3, "challenge")])
+def test_released_folders_are_diagnosed(version, other, tmp_path):
+    folder = released(version, tmp_path)
+    for run in ("course", other):  # their episodes were cut short after a few decisions
+        assert set(lib.diagnose(folder / run)["failure"]) == {"never_reached"}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_folders_show_their_grasps(version, tmp_path):
+    grasps = lib.events(released(version, tmp_path) / "bimanual").query("event == 'grasp'")
     assert grasps["object"].tolist()[:1] == ["marker"]
 
 
