@@ -102,14 +102,18 @@ def film_household(video: str | Path, task: str = "tabletop", seed: int = 0) -> 
 
 def _walk(world: HouseholdWorld, places_m: tuple[tuple[float, float], ...]) -> Iterator[Move]:
     for x_m, y_m in places_m:
-        for move in walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), stops=False):
-            yield move | {"steps": MOVE_STEPS}
+        yield from _walk_to(world, x_m, y_m, stops=False)
+
+
+def _walk_to(world: HouseholdWorld, x_m: float, y_m: float, stops: bool) -> Iterator[Move]:
+    """Yield the commands that walk to a place and face the table."""
+    for move in walk_to(world.robot, np.array([x_m, y_m, 0]), math.atan2(-y_m, 0.7 - x_m), stops):
+        yield move | {"steps": MOVE_STEPS}
 
 
 def _handle(world: HouseholdWorld, steps: int) -> Iterator[Move]:
     # Stand where the task begins. From further back the script steps up so fast that a hand hits the object.
-    for move in walk_to(world.robot, np.zeros(3), 0.0, stops=True):
-        yield move | {"steps": MOVE_STEPS}
+    yield from _walk_to(world, 0, 0, stops=True)
     while steps > 0 and not world.outcome().end:
         yield (move := next_move(world.truth())[1])
         steps -= move["steps"]

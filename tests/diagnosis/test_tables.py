@@ -1,10 +1,8 @@
 """`lib.diagnose` and `lib.events` as users call them, with their tables and figures."""
 
 import io
-import tarfile
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -186,25 +184,6 @@ def test_each_cell_of_a_sweep_is_diagnosed(tmp_path):
     table = lib.diagnose(tmp_path)
     assert table["failure"].tolist() == ["stalled"] * 2
     assert list(lib.events(tmp_path)["cell"]) == list(table["cell"])
-
-
-def released(version, folder):
-    with tarfile.open(Path(__file__).parents[1] / f"released/format-{version}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
-
-
-@pytest.mark.parametrize(("version", "other"), [(1, "branched"), (2, "branched"), (3, "challenge")])
-def test_released_folders_are_diagnosed(version, other, tmp_path):
-    folder = released(version, tmp_path)
-    for run in ("course", other):  # their episodes were cut short after a few decisions
-        assert set(lib.diagnose(folder / run)["failure"]) == {"never_reached"}
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_released_folders_show_their_grasps(version, tmp_path):
-    grasps = lib.events(released(version, tmp_path) / "bimanual").query("event == 'grasp'")
-    assert grasps["object"].tolist()[:1] == ["marker"]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -137,3 +138,16 @@ def test_a_new_policy_is_not_pooled_with_the_one_that_it_replaced(written_in, re
     new = lib.run(**PAIR, policy=old["policy"].item(), conditions="policy", seeds=[1], out=tmp_path)
     assert lib.metrics.success(pd.concat([old, new]))["episodes"].tolist() == [1, 1]
     assert lib.metrics.success(pd.concat([old, old.assign(seed=1)]))["episodes"].tolist() == [2]
+
+
+@pytest.mark.parametrize(("number", "other"), [(1, "branched"), (2, "branched"), (3, "challenge")])
+def test_released_folders_are_diagnosed(written_in, number, other, tmp_path):
+    for name in ("course", other):  # their episodes were cut short after a few decisions
+        folder = shutil.copytree(written_in[number] / name, tmp_path / name)
+        assert set(lib.diagnose(folder)["failure"]) == {"never_reached"}
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_released_folders_show_their_grasps(written_in, number, tmp_path):
+    folder = shutil.copytree(written_in[number] / "bimanual", tmp_path / "bimanual")
+    assert lib.events(folder).query("event == 'grasp'")["object"].tolist()[:1] == ["marker"]
